@@ -1,0 +1,174 @@
+"""Check torch's kernels, forward and backward, against float64 on the CPU.
+
+Each reference is spelled out in simpler operations, so it shares no kernel with what it judges.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import math
+import os
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..errors import Failure, NotRun
+from ..worker import Context
+
+Operation = Callable[..., Tensor]
+
+# The largest error of any element, as a share of the largest element.
+TOLERANCE = {"float32": 1e-4, "float16": 5e-3, "bfloat16": 3e-2}
+_HEADS = [(2, 4, 128, 64)] * 3
+
+
+def check_gpu_code(context: Context) -> str:
+    built_for = " ".join(torch.cuda.get_arch_list())
+    print(f"torch holds code for {built_for}")
+    for device in context.devices:
+        name = torch.cuda.get_device_name(device)
+        try:
+            total = (torch.arange(100, device=device) * 2).sum().item()
+        except RuntimeError as error:
+            cause = str(error).partition("\n")[0]
+            missing = "kernel image" in cause or "invalid device function" in cause
+            raise Failure(
+                f"no kernel of torch runs on {name}: {cause}\ntorch holds code for {built_for}",
+                "gpu-arch-missing" if missing else None,
+            ) from error
+        if total != 9900:
+            raise Failure(f"{name} summed the even numbers under 200 to {total}, not 9900")
+    return f"torch's kernels run on every GPU; it holds code for {built_for}"
+
+
+def check_matmul(context: Context) -> str:
+    def reference(left: Tensor, right: Tensor) -> Tensor:
+        return (left[:, :, None] * right[None]).sum(1)
+
+    return _compare(context.devices, torch.matmul, reference, [(128, 192), (192, 160)])
+
+
+def check_convolution(context: Context) -> str:
+    def reference(images: Tensor, filters: Tensor) -> Tensor:
+        patches = images.unfold(2, 3, 1).unfold(3, 3, 1)
+        return torch.einsum("nchwij,ocij->nohw", patches, filters)
+
+    shapes = [(4, 16, 18, 18), (32, 16, 3, 3)]
+    return _compare(context.devices, functional.conv2d, reference, shapes)
+
+
+def check_attention(context: Context) -> str:
+    def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        return functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+
+    return _compare(context.devices, attend, _causal_attention, _HEADS)
+
+
+def check_flash_attn(context: Context) -> str:
+    promised = "flash-attn" in context.manifest.kernels
+    if not promised and importlib.util.find_spec("flash_attn") is None:
+        raise NotRun("flash-attn is not installed", waived=True)
+    flash_attn = importlib.import_module("flash_attn")
+
+    def attend(*inputs: Tensor) -> Tensor:
+        # flash-attn takes the sequence before the heads.
+        swapped = [tensor.transpose(1, 2) for tensor in inputs]
+        return flash_attn.flash_attn_func(*swapped, causal=True).transpose(1, 2)
+
+    detail = _compare(context.devices, attend, _causal_attention, _HEADS, ["float16", "bfloat16"])
+    return f"flash-attn {flash_attn.__version__}: {detail}"
+
+
+def check_compile(context: Context) -> str:
+    # Starting a pool of compilers takes longer than compiling two small kernels.
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+
+    def gate(values: Tensor, gates: Tensor) -> Tensor:
+        return (values * gates.sigmoid()).softmax(-1)
+
+    def compiled_only(values: Tensor, gates: Tensor) -> Tensor:
+        if not torch.compiler.is_compiling():
+            raise Failure("torch.compile ran the function without compiling it: is it disabled?")
+        return gate(values, gates)
+
+    compiled = torch.compile(compiled_only, fullgraph=True)
+    # One device of each model: the same code would only be compiled again for its twins.
+    models = {torch.cuda.get_device_name(d) if context.gpus else d: d for d in context.devices}
+    return _compare(list(models.values()), compiled, gate, [(64, 256)] * 2, ["float32"])
+
+
+def has_bfloat16(device: str) -> bool:
+    # NVIDIA cards before Ampere only emulate it.
+    return bool(
+        device == "cpu" or torch.version.hip or torch.cuda.get_device_capability(device)[0] >= 8
+    )
+
+
+def _causal_attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    scores = query @ key.transpose(-1, -2) / math.sqrt(query.shape[-1])
+    future = torch.ones_like(scores, dtype=torch.bool).triu(1)
+    return scores.masked_fill(future, -math.inf).softmax(-1) @ value
+
+
+def _compare(
+    devices: Sequence[str],
+    operation: Operation,
+    reference: Operation,
+    shapes: Sequence[tuple[int, ...]],
+    precisions: Sequence[str] | None = None,
+) -> str:
+    # TF32 would round float32 inputs to 10 bits.
+    torch.backends.cuda.matmul.allow_tf32 = False
+    torch.backends.cudnn.allow_tf32 = False
+    worst: dict[str, float] = {}
+    for device in devices:
+        for precision in precisions or _precisions(device):
+            errors = _errors(operation, reference, shapes, device, getattr(torch, precision))
+            for part, error in errors.items():
+                print(f"{device} {precision} {part}: {error:.1e}")
+                # Written so that a NaN fails.
+                if not error <= TOLERANCE[precision]:
+                    raise Failure(
+                        f"the {part} is wrong in {precision} on {device}: error {error:.1e} "
+                        f"against float64, over the limit of {TOLERANCE[precision]:.0e}"
+                    )
+                worst[precision] = max(worst.get(precision, 0.0), error)
+    summary = ", ".join(f"{precision} {error:.0e}" for precision, error in worst.items())
+    return f"error on {', '.join(devices)}: {summary}"
+
+
+def _precisions(device: str) -> list[str]:
+    if device == "cpu":
+        return ["float32", "bfloat16"]
+    return ["float32", "float16", *(["bfloat16"] if has_bfloat16(device) else [])]
+
+
+def _errors(
+    operation: Operation,
+    reference: Operation,
+    shapes: Sequence[tuple[int, ...]],
+    device: str,
+    dtype: torch.dtype,
+) -> dict[str, float]:
+    torch.manual_seed(0)
+    # Both sides start from the rounded values, so only the operation's own error is measured.
+    rounded = [torch.randn(shape).to(dtype) for shape in shapes]
+    exact = [tensor.double().requires_grad_() for tensor in rounded]
+    inputs = [tensor.to(device).requires_grad_() for tensor in rounded]
+    expected, result = reference(*exact), operation(*inputs)
+    upstream = torch.randn(expected.shape).to(dtype)
+    # As a sum, because handing backward() a gradient makes torch import sympy, for seconds.
+    (expected * upstream.double()).sum().backward()
+    (result * upstream.to(device)).sum().backward()
+    errors = {"output": _error(result, expected)}
+    for number, (given, wanted) in enumerate(zip(inputs, exact, strict=True), 1):
+        errors[f"gradient of input {number}"] = _error(given.grad, wanted.grad)
+    return errors
+
+
+def _error(result: Tensor, expected: Tensor) -> float:
+    result, expected = result.detach().cpu().double(), expected.detach()
+    return float((result - expected).abs().max() / expected.abs().max())

@@ -1,0 +1,112 @@
+"""Read the manifest, in which the build says what an image should hold and how it trains."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .errors import BadInput
+from .losses import FEWEST_LOSSES
+
+__all__ = ["Manifest", "Smoke", "load_manifest"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Smoke:
+    script: Path
+    devices: list[str]
+    resume: str
+    steps: int
+    timeout: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    path: Path
+    cell: str
+    inputs: str
+    backend: str
+    packages: Mapping[str, str]
+    overrides: list[str]
+    kernels: list[str]
+    imports: list[str]
+    workdir: Path
+    smoke: Smoke | None
+    gpus: Mapping[str, Any]
+
+
+def load_manifest(path: Path) -> Manifest:
+    try:
+        return _manifest(path.absolute(), json.loads(path.read_text(encoding="utf-8")))
+    except OSError as error:
+        raise BadInput(
+            f"cannot read the manifest {path}: {error.strerror}\n"
+            "  next: run this in an image that buildtool built, or give --manifest FILE"
+        ) from error
+    except ValueError as error:
+        raise BadInput(f"{path} is not a valid manifest: {error}") from error
+
+
+def _manifest(path: Path, data: Any) -> Manifest:
+    if not isinstance(data, dict):
+        raise ValueError("it must be a JSON object")
+    _choice(data, "version", (1,))
+    packages = _field(data, "packages", dict, "an object")
+    for name in packages:
+        _field(packages, name, str, "a version string")
+    return Manifest(
+        path=path,
+        cell=_field(data, "cell", str, "a string"),
+        inputs=_field(data, "inputs", str, "a string"),
+        backend=_choice(data, "backend", ("cuda", "rocm")),
+        packages=packages,
+        overrides=_names(data, "overrides"),
+        kernels=_names(data, "kernels"),
+        imports=_names(data, "imports"),
+        workdir=Path(_field(data, "workdir", str, "a path")).absolute(),
+        smoke=_smoke(_field(data, "smoke", (dict, type(None)), "an object or null")),
+        gpus=_field(data, "gpus", dict, "an object"),
+    )
+
+
+def _smoke(data: Mapping[str, Any] | None) -> Smoke | None:
+    if data is None:
+        return None
+    smoke = Smoke(
+        script=Path(_field(data, "script", str, "a path")).absolute(),
+        devices=_names(data, "devices"),
+        resume=_choice(data, "resume", ("exact", "continues", "weights", "none")),
+        steps=_field(data, "steps", int, "a whole number"),
+        timeout=_field(data, "timeout", (int, float), "a number"),
+    )
+    if not smoke.devices or not set(smoke.devices) <= {"cpu", "gpu"}:
+        raise ValueError(f"'devices' must list cpu, gpu or both, not {smoke.devices}")
+    if smoke.steps < FEWEST_LOSSES:
+        raise ValueError(f"'steps' must be at least {FEWEST_LOSSES}, not {smoke.steps}")
+    if not smoke.timeout > 0:
+        raise ValueError(f"'timeout' must be above 0, not {smoke.timeout}")
+    return smoke
+
+
+def _field(data: Mapping[str, Any], key: str, kind: type | tuple[type, ...], wanted: str) -> Any:
+    if key not in data:
+        raise ValueError(f"{key!r} is missing")
+    if not isinstance(data[key], kind):
+        raise ValueError(f"{key!r} must be {wanted}, not {data[key]!r}")
+    return data[key]
+
+
+def _names(data: Mapping[str, Any], key: str) -> list[str]:
+    names: list[Any] = _field(data, key, list, "a list")
+    if not all(isinstance(name, str) for name in names):
+        raise ValueError(f"{key!r} must hold only strings, not {names!r}")
+    return names
+
+
+def _choice(data: Mapping[str, Any], key: str, choices: tuple[object, ...]) -> Any:
+    if data.get(key) not in choices:
+        raise ValueError(f"{key!r} must be {' or '.join(map(str, choices))}, not {data.get(key)!r}")
+    return data[key]
