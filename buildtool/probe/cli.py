@@ -146,5 +146,8 @@ def _problems(report: Report, required: str | None) -> list[str]:
         reasons = [f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()]
         if not report.in_image:
             reasons.insert(0, "a run outside an image earns no level")
-        problems.append("\n  ".join([f"level {required} was not reached", *reasons]))
+        headline = f"level {required} was not reached"
+        if required == "gpu" and not report.environment["devices"]:
+            headline += ": no GPU is visible"
+        problems.append("\n  ".join([headline, *reasons]))
     return problems

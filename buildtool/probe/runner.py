@@ -114,7 +114,7 @@ class Probe:
             if check.status == PASSED:
                 self._gpus = len(self._report.environment["devices"])
             elif check.status == FAILED:
-                self._no_gpu = "no GPU is usable: see the driver check"
+                self._no_gpu = "no GPU is visible to torch: the driver check failed"
             return check
         if name not in self._selected:
             return _left_out(name)

@@ -63,7 +63,9 @@ class SmokeRun:
             self._require_checkpoint("unbroken")
         if self.device == "cpu":
             return f"{detail}, on the CPU"
-        peak = max((int(file.read_text()) for file in self._witness.glob("*.bytes")), default=0)
+        # A worker that was killed while writing leaves an empty file.
+        peaks = [int(file.read_text() or 0) for file in self._witness.glob("*.bytes")]
+        peak = max(peaks, default=0)
         if not peak:
             raise Failure(
                 f"{detail}, but on the CPU: the recipe lists gpu under `devices` and one is "
