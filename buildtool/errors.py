@@ -1,0 +1,81 @@
+"""Every error that the tool reports, each with its exit code and a next step."""
+
+import difflib
+import errno
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+_URL_SECRET = re.compile(r"(?<=://)[^/@\s]+@")
+
+
+class BuildtoolError(Exception):
+    """What went wrong and where (`message`), why (`detail`) and what to do (`next_step`)."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, *, next_step: str, detail: str = "") -> None:
+        self.message = _URL_SECRET.sub("", message)
+        self.detail = _URL_SECRET.sub("", detail)
+        self.next_step = _URL_SECRET.sub("", next_step)
+        super().__init__(self.message)
+
+    def __str__(self) -> str:
+        lines = [*self.detail.splitlines(), f"next: {self.next_step}"]
+        return "\n".join([self.message, *(f"  {line}" for line in lines)])
+
+
+class CheckError(BuildtoolError):
+    """A check or a build failed."""
+
+    exit_code = 1
+
+
+class InputError(BuildtoolError):
+    """A file or an argument that the user wrote is wrong."""
+
+    exit_code = 2
+
+
+class HostError(BuildtoolError):
+    """The environment lacks something: an engine, the network, disk."""
+
+    exit_code = 3
+
+
+class UnreachableError(HostError):
+    """An address gave no answer at all."""
+
+
+def disk_full(place: object, detail: str = "") -> HostError:
+    return HostError(
+        f"not enough disk space for {place}",
+        detail=detail,
+        next_step="run `buildtool cache prune`, prune the engine's images and build cache, "
+        "or set BUILDTOOL_CACHE to a folder on a larger disk",
+    )
+
+
+@contextmanager
+def host_failures() -> Iterator[None]:
+    """Report what the operating system refuses as a fault of the environment."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise disk_full(error.filename or "the cache") from error
+        place = f"{error.filename}: " if error.filename else ""
+        raise HostError(
+            f"{place}{error.strerror or error}",
+            next_step="check that the path exists and that this user may use it",
+        ) from error
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The next step after an unknown name: the nearest valid one, or else all of them."""
+    names = sorted(known)
+    if near := difflib.get_close_matches(word, names, n=1):
+        return f"did you mean `{near[0]}`?"
+    return f"use one of: {', '.join(names)}" if names else "remove it"

@@ -1,0 +1,40 @@
+"""Running other programs, always from an argument list."""
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from buildtool.errors import HostError
+
+
+def run(
+    command: Sequence[str | Path],
+    *,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    timeout: float | None = None,
+) -> subprocess.CompletedProcess[str]:
+    """Run to the end and capture the output. `env` adds to this process's environment."""
+    try:
+        return subprocess.run(
+            command,
+            env={**os.environ, **(env or {})},
+            cwd=cwd,
+            timeout=timeout,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+        )
+    except FileNotFoundError as error:
+        if error.filename != str(command[0]):
+            raise
+        raise HostError(
+            f"{command[0]} is not installed", next_step=f"install {command[0]} and put it on PATH"
+        ) from error
+
+
+def tail(output: str, lines: int = 15) -> str:
+    """The end of a program's output, which is where it says why it failed."""
+    return "\n".join([line.rstrip() for line in output.splitlines() if line.strip()][-lines:])
