@@ -1,0 +1,111 @@
+"""Facts as data: GPUs and package names. A workspace adds its own under `catalog/`."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveFloat
+
+from buildtool.config.document import read_document
+from buildtool.config.model import M, Model, matching, parse
+from buildtool.errors import InputError, suggest
+from buildtool.probe.cards import find_card
+
+__all__ = ["Catalog", "Gpu", "load_catalog", "named_in"]
+
+_ARCH = r"sm_\d{2,3}|gfx[0-9a-f]{3,4}"
+
+
+class CardModel(Model):
+    match: str
+    tflops: PositiveFloat | None = None
+    bandwidth: PositiveFloat | None = None
+
+
+class Card(Model):
+    arch: Annotated[str, matching(_ARCH, "an architecture such as sm_90 or gfx942")]
+    host: Literal["amd64", "arm64"] = "amd64"
+    models: tuple[CardModel, ...] = ()
+
+
+class GpusFile(Model):
+    version: Literal["1"] = "1"
+    gpus: dict[str, Card] = Field(default_factory=dict)
+
+
+class PackagesFile(Model):
+    version: Literal["1"] = "1"
+    base: tuple[str, ...] = ()
+    torch_family: tuple[str, ...] = ()
+    cuda_runtime: tuple[str, ...] = ()
+    mistaken: dict[str, str] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gpu:
+    """A card, or a bare architecture, which has no `host`."""
+
+    name: str
+    arch: str
+    host: str | None
+
+    @property
+    def backend(self) -> str:
+        return "cuda" if self.arch.startswith("sm_") else "rocm"
+
+    def __str__(self) -> str:
+        return self.name if self.name == self.arch else f"{self.name} ({self.arch})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Catalog:
+    cards: Mapping[str, Card]
+    base: tuple[str, ...]
+    torch_family: tuple[str, ...]
+    cuda_runtime: tuple[str, ...]
+    mistaken: Mapping[str, str]
+
+    def gpu(self, text: str, where: str) -> Gpu:
+        """Look up a catalog name, an architecture, or a name as the driver prints it."""
+        name = "".join(text.lower().split())
+        if re.fullmatch(_ARCH, name):
+            return Gpu(name=name, arch=name, host=None)
+        if name not in self.cards:
+            found = find_card(text, self.cards_as_json())
+            if found is None:
+                raise InputError(
+                    f"{where}: unknown GPU `{text}`",
+                    detail="an architecture such as sm_90 or gfx942 is accepted too",
+                    next_step=suggest(name, self.cards),
+                )
+            name = found[0]
+        return Gpu(name=name, arch=self.cards[name].arch, host=self.cards[name].host)
+
+    def cards_as_json(self) -> dict[str, Any]:
+        return {
+            k: card.model_dump(mode="json", exclude_none=True) for k, card in self.cards.items()
+        }
+
+
+def named_in(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def load_catalog(root: Path) -> Catalog:
+    gpus = _read("gpus.yaml", GpusFile, root)
+    packages = _read("packages.yaml", PackagesFile, root)
+    return Catalog(
+        cards={name: card for file in gpus for name, card in file.gpus.items()},
+        base=tuple(name for file in packages for name in file.base),
+        torch_family=tuple(name for file in packages for name in file.torch_family),
+        cuda_runtime=tuple(name for file in packages for name in file.cuda_runtime),
+        mistaken={name: why for file in packages for name, why in file.mistaken.items()},
+    )
+
+
+def _read(name: str, model: type[M], root: Path) -> list[M]:
+    paths = (Path(__file__).parent / name, root / "catalog" / name)
+    return [parse(read_document(path), model) for path in paths if path.is_file()]

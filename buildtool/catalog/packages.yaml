@@ -1,0 +1,25 @@
+# Package names with a special meaning. All are globs.
+version: 1
+
+# Of torch's dependencies, those that go into a slim base. The rest are each project's to pin.
+base: [torch, triton, "pytorch-triton*", "nvidia-*", "cuda-*"]
+
+# Tied to one build of torch: on a vendor base they must come from the vendor.
+torch_family: [torch, torchvision, torchaudio, triton, "pytorch-triton*"]
+
+# CUDA's libraries, which have no use on ROCm. nvidia-ml-py and the like are ordinary packages.
+cuda_runtime:
+  - "nvidia-*-cu1[0-9]"
+  - "nvidia-cuda-*"
+  - nvidia-cublas
+  - nvidia-cufft
+  - nvidia-cufile
+  - nvidia-curand
+  - nvidia-cusolver
+  - nvidia-cusparse
+  - nvidia-nvjitlink
+  - nvidia-nvtx
+
+# Names under which the index holds something other than what a training project means.
+mistaken:
+  apex: it is a web toolkit, not NVIDIA's Apex

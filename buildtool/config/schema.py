@@ -1,0 +1,207 @@
+"""The schemas of matrix.yaml and project.yaml."""
+
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+from pydantic import AfterValidator, Field, PositiveInt, model_validator
+
+from buildtool.config.model import Model, invalid, matching
+
+# The tool's own images live beside the projects', under these names.
+RESERVED_NAMES = ("base", "system", "bootstrap")
+
+
+def _version(text: str) -> str:
+    try:
+        return str(Version(text))
+    except InvalidVersion:
+        raise invalid(f"{text!r} is not a version", "write one such as 2.8.0") from None
+
+
+def _no_credentials(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+    except ValueError as error:
+        raise invalid(f"this is not an address: {error}", "correct it") from None
+    if parts.password or (parts.username and parts.scheme.startswith("http")):
+        raise invalid(
+            "this address holds a credential, which would end up in locks and images",
+            "keep it in ~/.netrc or a git credential helper",
+        )
+    return url
+
+
+def _requirement(text: str) -> str:
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        raise invalid(
+            f"{text!r} is not a requirement", "write one such as numpy or numpy>=1.26"
+        ) from None
+    if requirement.url and not _no_credentials(requirement.url).startswith(("http:", "https:")):
+        raise invalid(
+            f"{requirement.name} must come from an index or an http(s) address",
+            "name a release or a wheel's address; for your own code, use `source`",
+        )
+    return str(requirement)
+
+
+def _inside(text: str) -> str:
+    path = PurePosixPath(text)
+    if not text or not text.isprintable() or path.is_absolute() or ".." in path.parts:
+        raise invalid(f"{text!r} is not a path inside the folder", "write a relative path")
+    return str(path)
+
+
+def _unreserved(name: str) -> str:
+    if name in RESERVED_NAMES:
+        raise invalid(f"the name `{name}` is reserved", "rename the project")
+    return name
+
+
+Name = Annotated[
+    str, matching(r"(?=.{1,60}$)[a-z0-9]+([._-][a-z0-9]+)*", "a lower-case name such as cuda12.8")
+]
+ProjectName = Annotated[Name, AfterValidator(_unreserved)]
+Release = Annotated[str, AfterValidator(_version)]
+MinorVersion = Annotated[str, matching(r"\d{1,3}\.\d{1,3}", "major.minor, such as 3.11")]
+PackageName = Annotated[
+    str, matching(r"[A-Za-z0-9][\w.-]*", "a package name"), AfterValidator(canonicalize_name)
+]
+RequirementText = Annotated[str, AfterValidator(_requirement)]
+RelativePath = Annotated[str, AfterValidator(_inside)]
+AbsolutePath = Annotated[str, matching(r"(/[\w.+-]+)+", "an absolute path")]
+ImageName = Annotated[str, matching(r"[a-z0-9][\w./:@-]*", "an image such as debian:bookworm")]
+AptPackage = Annotated[
+    str, matching(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+](=[\w.+:~-]+)?", "a Debian package name")
+]
+EnvName = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "a variable name such as HF_HOME")]
+OneLine = Annotated[str, matching(r"[^\x00-\x1f\x7f\x85\u2028\u2029]*", "text on one line")]
+Module = Annotated[str, matching(r"[^\W\d]\w*(\.\w+)*", "a module name such as yaml")]
+Commit = Annotated[str, matching(r"[0-9a-f]{40}|[0-9a-f]{64}", "the commit's full hash")]
+GitAddress = Annotated[
+    str, matching(r"[^-\x00-\x20][^\x00-\x1f]*", "a git address"), AfterValidator(_no_credentials)
+]
+
+
+class TargetSpec(Model):
+    backend: Literal["cuda", "rocm"]
+    base: ImageName
+    python: MinorVersion
+    toolkit: MinorVersion
+    gpus: tuple[str, ...] = ()
+    platform: Literal["linux/amd64", "linux/arm64"] = "linux/amd64"
+    glibc: MinorVersion | None = None
+    torch: Release | None = None
+    interpreter: AbsolutePath | None = None
+    provides: dict[PackageName, Release] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _slim_or_vendor(self) -> Self:
+        if bool(self.torch) == bool(self.provides):
+            raise invalid(
+                "a target needs exactly one of `torch` and `provides`",
+                "give `torch` for a slim base, or `provides` and `interpreter` for a vendor's",
+            )
+        if self.provides and "torch" not in self.provides:
+            raise invalid("`provides` lacks torch", "add the base's torch version", "provides")
+        if bool(self.provides) != bool(self.interpreter):
+            raise invalid(
+                "`interpreter` and `provides` go together",
+                "give both for a vendor base and neither for a slim one",
+            )
+        return self
+
+
+class MatrixSpec(Model):
+    version: Literal["1"] = "1"
+    extends: Literal["builtin"] | None = None
+    targets: dict[Name, TargetSpec] = Field(default_factory=dict)
+    projects: tuple[ProjectName, ...] = ()
+
+
+class SourceSpec(Model):
+    git: GitAddress | None = None
+    commit: Commit | None = None
+    path: OneLine | None = None
+
+    @model_validator(mode="after")
+    def _git_or_path(self) -> Self:
+        if bool(self.git) == bool(self.path) or bool(self.git) != bool(self.commit):
+            raise invalid(
+                "`source` is incomplete or mixed",
+                "write {git: ADDRESS, commit: HASH} or {path: FOLDER}",
+            )
+        return self
+
+
+class EditSpec(Model):
+    file: RelativePath | None = None
+    replace: str | None = None
+    with_: str | None = Field(default=None, alias="with")
+    count: PositiveInt = 1
+    patch: RelativePath | None = None
+
+    @model_validator(mode="after")
+    def _replacement_or_patch(self) -> Self:
+        replaces = self.file and self.replace and self.with_ is not None and not self.patch
+        if not replaces and self.model_fields_set != {"patch"}:
+            raise invalid(
+                "this edit is incomplete or mixed",
+                'write {file, replace, with, count} (with: "" deletes) or {patch: FILE}',
+            )
+        return self
+
+
+class SmokeSpec(Model):
+    script: RelativePath
+    devices: tuple[Literal["cpu", "gpu"], ...] = Field(default=("cpu", "gpu"), min_length=1)
+    resume: Literal["exact", "continues", "weights"] = "continues"
+    steps: int = Field(default=30, ge=4)
+    timeout: PositiveInt = 600
+
+
+class CheckpointSpec(Model):
+    glob: str
+    complete_when: str | None = None
+
+
+class TaskSpec(Model):
+    command: tuple[str, ...] = Field(min_length=1)
+    launcher: Literal["python", "torchrun", "accelerate", "colossalai", "none"] = "python"
+    description: OneLine = ""
+    checkpoint: CheckpointSpec | None = None
+    resume_args: tuple[str, ...] = ()
+
+
+class Additions(Model):
+    """What a recipe and each of its variants can add to a cell."""
+
+    requirements: tuple[RequirementText, ...] = ()
+    overrides: tuple[RequirementText, ...] = ()
+    kernels: tuple[PackageName, ...] = ()
+    system: tuple[AptPackage, ...] = ()
+    env: dict[EnvName, OneLine] = Field(default_factory=dict)
+    imports: tuple[Module, ...] = ()
+    edits: tuple[EditSpec, ...] = ()
+    tasks: dict[Name, TaskSpec] = Field(default_factory=dict)
+
+
+class VariantSpec(Additions):
+    targets: tuple[str, ...] = Field(min_length=1)
+    why: str
+
+
+class RecipeSpec(Additions):
+    version: Literal["1"] = "1"
+    extends: ProjectName | None = None
+    description: str | None = None
+    source: SourceSpec | None = None
+    python_path: tuple[RelativePath, ...] | None = None
+    smoke: SmokeSpec | None = None
+    variants: tuple[VariantSpec, ...] = ()
+    exclude: dict[str, str] = Field(default_factory=dict)

@@ -1,0 +1,132 @@
+"""Finding and loading a workspace: matrix.yaml and the recipes that it names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from buildtool.catalog import Catalog, load_catalog
+from buildtool.config.cell import Cell, Recipe, Target, make_cell
+from buildtool.config.document import Document, read_document, shown
+from buildtool.config.model import parse
+from buildtool.config.schema import MatrixSpec, RecipeSpec
+from buildtool.errors import InputError, suggest
+from buildtool.resources import builtin_root
+
+MATRIX_FILE = "matrix.yaml"
+RECIPE_FILE = "project.yaml"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workspace:
+    root: Path
+    read_only: bool
+    parent: Path | None
+    catalog: Catalog
+    targets: Mapping[str, Target]
+    cells: tuple[Cell, ...]
+
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise InputError(
+                "the built-in workspace is read-only",
+                next_step=f"make a {MATRIX_FILE} with `extends: builtin` and work in its folder",
+            )
+
+
+def generated_folder(owner: Target | Cell) -> Path:
+    """Where a base's or a cell's Dockerfile and lock live, relative to the workspace."""
+    if isinstance(owner, Target):
+        return Path("images", "base", owner.name)
+    return Path("images", owner.project, owner.target.name)
+
+
+def load_workspace(matrix: Path | None = None) -> Workspace:
+    """Load `matrix` (a file or its folder), else the nearest one upward, else the built-in."""
+    found = matrix or _nearest_matrix()
+    path = (found or builtin_root()).resolve()
+    path = path / MATRIX_FILE if path.is_dir() else path
+    document = read_document(path)
+    spec = parse(document, MatrixSpec)
+    parent = builtin_root() if spec.extends else None
+    catalog = load_catalog(path.parent)
+
+    targets: dict[str, Target] = {}
+    if parent:
+        shipped = read_document(parent / MATRIX_FILE)
+        targets |= _targets(shipped, parse(shipped, MatrixSpec), catalog)
+    targets |= _targets(document, spec, catalog)
+
+    roots = [path.parent, parent] if parent else [path.parent]
+    cells: list[Cell] = []
+    for index, project in enumerate(spec.projects):
+        where = document.where("projects", index)
+        if project in spec.projects[:index]:
+            raise InputError(f"{where}: `{project}` is listed twice", next_step="remove one")
+        recipes = _recipes(project, where, roots)
+        if recipes[-1].folder.is_relative_to(path.parent):
+            _check_target_names(recipes[-1], targets)
+        cells += [make_cell(project, recipes, target) for target in targets.values()]
+    return Workspace(
+        root=path.parent,
+        read_only=found is None,
+        parent=parent,
+        catalog=catalog,
+        targets=targets,
+        cells=tuple(cells),
+    )
+
+
+def _nearest_matrix() -> Path | None:
+    candidates = (folder / MATRIX_FILE for folder in (Path.cwd(), *Path.cwd().parents))
+    return next((path for path in candidates if path.is_file()), None)
+
+
+def _targets(document: Document, spec: MatrixSpec, catalog: Catalog) -> dict[str, Target]:
+    targets = {}
+    for name, target in spec.targets.items():
+        gpus = []
+        for index, text in enumerate(target.gpus):
+            where = document.where("targets", name, "gpus", index)
+            gpus.append(gpu := catalog.gpu(text, where))
+            if gpu.backend != target.backend:
+                raise InputError(
+                    f"{where}: {gpu.name} is not a {target.backend} GPU",
+                    next_step=f"list it under a target with `backend: {gpu.backend}`",
+                )
+        where = document.where("targets", name)
+        targets[name] = Target(name=name, spec=target, gpus=tuple(gpus), where=where)
+    return targets
+
+
+def _recipes(project: str, where: str, roots: Sequence[Path]) -> list[Recipe]:
+    """A project's recipe, after those that it extends."""
+    chain: list[Recipe] = []
+    name: str | None = project
+    while name:
+        paths = [root / "images" / name / RECIPE_FILE for root in roots]
+        existing = [path for path in paths if path.is_file()]
+        # Passing over a used file lets a recipe extend the shipped one of the same name.
+        unused = [path for path in existing if all(path != r.document.path for r in chain)]
+        if not existing:
+            known = {p.parent.name for root in roots for p in root.glob(f"images/*/{RECIPE_FILE}")}
+            hint = f", or: {suggest(name, known)}" if known else ""
+            raise InputError(
+                f"{where}: `{name}` has no recipe", next_step=f"create {shown(paths[0])}{hint}"
+            )
+        if not unused:
+            raise InputError(f"{where}: `extends` goes in a circle", next_step="remove it")
+        document = read_document(unused[0])
+        chain.insert(0, Recipe(spec=parse(document, RecipeSpec), document=document))
+        name, where = chain[0].spec.extends, document.where("extends")
+    return chain
+
+
+def _check_target_names(recipe: Recipe, targets: Iterable[str]) -> None:
+    """A misspelt target would drop a variant without a word. A glob may match nothing."""
+    named = [(name, recipe.document.where("exclude", name)) for name in recipe.spec.exclude]
+    for index, variant in enumerate(recipe.spec.variants):
+        where = recipe.document.where("variants", index, "targets")
+        named += [(name, where) for name in variant.targets]
+    for name, where in named:
+        if name not in targets and not set(name) & set("*?["):
+            raise InputError(f"{where}: unknown target `{name}`", next_step=suggest(name, targets))
