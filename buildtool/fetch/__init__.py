@@ -1,0 +1,1 @@
+"""Getting wheels and sources into the cache, checked by hash or commit."""

@@ -1,0 +1,101 @@
+"""The content-addressed cache.
+
+Work is done under `tmp/` or `partial/` and renamed into place once it is whole, so an entry that
+exists is good. Locks are flock(2) locks, which the kernel drops when their holder is killed.
+"""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from platformdirs import user_cache_path
+
+from buildtool.errors import disk_full
+from buildtool.files import human_size, sha256_file
+from buildtool.progress import say
+
+LAYOUT = "v1"
+
+
+class Cache:
+    def __init__(self, root: Path | None = None) -> None:
+        chosen = root or os.environ.get("BUILDTOOL_CACHE") or user_cache_path("buildtool")
+        self.root = Path(chosen).expanduser().absolute() / LAYOUT
+
+    def folder(self, name: str) -> Path:
+        path = self.root / name
+        path.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def blob(self, sha256: str) -> Path:
+        return self.root / "blobs" / sha256
+
+    def has(self, sha256: str, size: int) -> bool:
+        path = self.blob(sha256)
+        return path.is_file() and path.stat().st_size == size
+
+    def keep(self, path: Path, sha256: str | None = None) -> str:
+        """Move a finished file in. `sha256` is its hash, if the caller has just computed it."""
+        sha256 = sha256 or sha256_file(path)
+        with path.open("rb") as stream:
+            os.fsync(stream.fileno())
+        # Read-only, because build contexts hold hard links to it.
+        path.chmod(0o444)
+        path.replace(self.folder("blobs") / sha256)
+        return sha256
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A temporary folder on the cache's own file system."""
+        with tempfile.TemporaryDirectory(dir=self.folder("tmp")) as name:
+            yield Path(name)
+
+    @contextmanager
+    def lock(self, name: str, waiting_for: str | None = None) -> Iterator[None]:
+        """Let one process at a time make the thing called `name`."""
+        path = self.folder("locks") / hashlib.sha256(name.encode()).hexdigest()
+        with path.open("a") as stream:
+            _acquire(stream, fcntl.LOCK_EX, waiting_for)
+            yield
+
+    @contextmanager
+    def in_use(self, *, exclusive: bool = False) -> Iterator[None]:
+        """Builds share the cache; pruning has it alone."""
+        with (self.folder(".") / "lock").open("a+") as stream:
+            mode = fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH
+            _acquire(stream, mode, "another buildtool to finish with the cache")
+            yield
+
+
+def _acquire(stream: IO[str], mode: int, waiting_for: str | None) -> None:
+    try:
+        fcntl.flock(stream, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        if waiting_for:
+            say(f"waiting for {waiting_for}")
+        fcntl.flock(stream, mode)
+
+
+def require_space(*needs: tuple[Path, int]) -> None:
+    """Fail now, not gigabytes later. Needs on one file system add up."""
+    devices: dict[int, list[tuple[Path, int]]] = {}
+    for path, size in needs:
+        devices.setdefault(path.stat().st_dev, []).append((path, size))
+    for group in devices.values():
+        needed, free = sum(size for _, size in group), shutil.disk_usage(group[0][0]).free
+        if needed > free:
+            places = " and ".join(str(path) for path, size in group if size)
+            raise disk_full(places, f"{human_size(needed)} needed, {human_size(free)} free")
+
+
+def link_or_copy(source: Path, destination: Path) -> None:
+    try:
+        destination.hardlink_to(source)
+    except OSError:
+        shutil.copyfile(source, destination)

@@ -1,0 +1,72 @@
+"""Applying a recipe's edits and patch files to a copy of the source."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from buildtool import programs
+from buildtool.config.cell import Located
+from buildtool.config.schema import EditSpec
+from buildtool.errors import CheckError, InputError
+from buildtool.files import sha256_file, sha256_json
+
+
+def edits_checksum(edits: Sequence[Located[EditSpec]]) -> str:
+    return sha256_json(
+        [sha256_file(_patch(e)) if e.value.patch else e.value.model_dump() for e in edits]
+    )
+
+
+def apply_edits(edits: Sequence[Located[EditSpec]], tree: Path) -> None:
+    for edit in edits:
+        if edit.value.patch:
+            _apply_patch(edit, tree)
+        else:
+            _replace(edit, tree)
+
+
+def _replace(edit: Located[EditSpec], tree: Path) -> None:
+    spec = edit.value
+    assert spec.file and spec.replace and spec.with_ is not None
+    path = (tree / spec.file).resolve()
+    # Through a link, an edit could reach the user's own files.
+    if not path.is_file() or not path.is_relative_to(tree.resolve()):
+        raise CheckError(
+            f"{edit.where}: the source has no file {spec.file}",
+            next_step="correct `file`; it is relative to the source's top folder",
+        )
+    text, old, new = path.read_bytes(), spec.replace.encode(), spec.with_.encode()
+    if b"\r\n" in text and b"\r" not in old + new:
+        old, new = old.replace(b"\n", b"\r\n"), new.replace(b"\n", b"\r\n")
+    if (found := text.count(old)) != spec.count:
+        first = old.splitlines()[0]
+        lines = [str(n) for n, line in enumerate(text.splitlines(), 1) if first in line]
+        raise CheckError(
+            f"{edit.where}: {spec.replace!r} occurs {found} times in {spec.file}, not {spec.count}",
+            detail=f"on line {', '.join(lines[:10])}" if found else "",
+            next_step="correct `replace` or `count`; the source may have changed",
+        )
+    path.write_bytes(text.replace(old, new))
+
+
+def _patch(edit: Located[EditSpec]) -> Path:
+    path = edit.folder / str(edit.value.patch)
+    if not path.is_file():
+        raise InputError(
+            f"{edit.where}: there is no file {edit.value.patch}",
+            next_step="correct `patch`; it is relative to the recipe's folder",
+        )
+    return path
+
+
+def _apply_patch(edit: Located[EditSpec], tree: Path) -> None:
+    # Inside some other repository, git would skip the patch's files and still report success.
+    alone = {"GIT_CEILING_DIRECTORIES": str(tree.resolve().parent)}
+    result = programs.run(
+        ["git", "apply", "--whitespace=nowarn", _patch(edit)], cwd=tree, env=alone
+    )
+    if result.returncode:
+        raise CheckError(
+            f"{edit.where}: {edit.value.patch} does not apply",
+            detail=programs.tail(result.stderr, 8),
+            next_step="make the patch again with `git diff`, against the recipe's commit",
+        )

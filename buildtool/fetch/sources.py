@@ -1,0 +1,49 @@
+"""A cell's source: what identifies it, and an edited copy of it."""
+
+from pathlib import Path
+
+from buildtool.config.cell import Cell, GitSource, LocalSource
+from buildtool.errors import InputError
+from buildtool.fetch.edits import apply_edits, edits_checksum
+from buildtool.fetch.git import fetch_commit
+from buildtool.fetch.trees import (
+    Tree,
+    copy_tree,
+    open_modes,
+    tree_checksum,
+    whole_tree,
+    working_tree,
+)
+from buildtool.fetch.wheels import Fetcher
+from buildtool.files import sha256_json
+
+
+def source_checksum(cell: Cell) -> str | None:
+    """Changes whenever the edited source would. It needs no network."""
+    if cell.source is None:
+        return None
+    if isinstance(cell.source, GitSource):
+        return sha256_json([cell.source.commit, edits_checksum(cell.edits)])
+    return sha256_json([tree_checksum(_local_tree(cell.source)), edits_checksum(cell.edits)])
+
+
+def write_source(cell: Cell, fetcher: Fetcher, destination: Path) -> None:
+    if cell.source is None:
+        return
+    if isinstance(cell.source, GitSource):
+        offline = fetcher.access.offline
+        tree = whole_tree(fetch_commit(cell.source, cell.project, fetcher.cache, offline=offline))
+    else:
+        tree = _local_tree(cell.source)
+    copy_tree(tree, destination)
+    apply_edits(cell.edits, destination)
+    open_modes(destination)
+
+
+def _local_tree(source: LocalSource) -> Tree:
+    if not source.folder.is_dir():
+        raise InputError(
+            f"{source.where}: {source.folder} is not a folder",
+            next_step="correct the path; in a recipe it is relative to the recipe's folder",
+        )
+    return working_tree(source.folder)

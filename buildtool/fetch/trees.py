@@ -1,0 +1,105 @@
+"""Which files of a folder go into an image, their checksum, and copying them."""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from buildtool import programs
+from buildtool.errors import HostError
+from buildtool.files import sha256_file, sha256_json
+
+# A path inside the image's folder, and the file on this machine that goes there.
+Tree = Mapping[str, Path]
+
+_CLUTTER = (".git", "__pycache__", ".venv", ".DS_Store")
+_SECRETS = (
+    *(".env", ".env.*", ".netrc", ".pypirc", ".git-credentials", ".ssh", ".aws"),
+    *("id_rsa*", "id_ecdsa*", "id_ed25519*", "*.pem", "*.key", "*.p12"),
+)
+
+
+def whole_tree(folder: Path) -> Tree:
+    found = {}
+    for parent, folders, files in os.walk(folder):
+        for path in (Path(parent, name) for name in (*folders, *files)):
+            if path.is_symlink() or path.is_file():
+                found[path.relative_to(folder).as_posix()] = path
+    return found
+
+
+def without_private(tree: Tree) -> Tree:
+    """Leave out credentials and caches, by name."""
+
+    def private(name: str) -> bool:
+        parts = name.split("/")
+        return any(fnmatchcase(part, glob) for part in parts for glob in (*_CLUTTER, *_SECRETS))
+
+    return {name: path for name, path in tree.items() if not private(name)}
+
+
+def working_tree(folder: Path) -> Tree:
+    """A working copy as git sees it, uncommitted work included, without private files."""
+    return without_private({path.relative_to(folder).as_posix(): path for path in _listed(folder)})
+
+
+def _listed(folder: Path) -> Iterator[Path]:
+    listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    # Status 1 means: inside a repository that does not ignore this folder.
+    inside = programs.run(["git", "check-ignore", "--quiet", "."], cwd=folder).returncode == 1
+    if inside or (folder / ".git").exists():
+        result = programs.run(["git", *listing], cwd=folder)
+    else:
+        with tempfile.TemporaryDirectory(prefix="buildtool-") as empty:
+            programs.run(["git", "init", "--quiet", "--bare", empty])
+            result = programs.run(
+                ["git", f"--git-dir={empty}", "--work-tree=.", *listing], cwd=folder
+            )
+    if result.returncode:
+        raise HostError(
+            f"git cannot list the files of {folder}",
+            detail=programs.tail(result.stderr, 5),
+            next_step="mend the repository, or use a copy without its .git",
+        )
+    for path in (folder / name for name in result.stdout.split("\0") if name):
+        if path.is_symlink() or path.is_file():
+            yield path
+        elif (path / ".git").exists():
+            yield from _listed(path)
+
+
+def tree_checksum(tree: Tree) -> str:
+    return sha256_json(
+        {
+            name: ["link", str(path.readlink())]
+            if path.is_symlink()
+            else [_mode(path), sha256_file(path)]
+            for name, path in tree.items()
+        }
+    )
+
+
+def copy_tree(tree: Tree, destination: Path) -> None:
+    destination.mkdir(parents=True, exist_ok=True)
+    for name, path in tree.items():
+        copy = destination / name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy, follow_symlinks=False)
+        if not path.is_symlink():
+            copy.chmod(_mode(path))
+
+
+def open_modes(folder: Path) -> None:
+    """Make a staged folder readable by every user id, whatever this process's umask."""
+    for parent, _, files in os.walk(folder):
+        Path(parent).chmod(0o755)
+        for path in (Path(parent, name) for name in files):
+            if not path.is_symlink():
+                path.chmod(_mode(path))
+
+
+def _mode(path: Path) -> int:
+    return 0o755 if path.stat().st_mode & stat.S_IXUSR else 0o644

@@ -1,0 +1,88 @@
+"""Listing, pruning and exporting the cache."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from buildtool.config.cell import GitSource
+from buildtool.fetch.cache import Cache, link_or_copy
+from buildtool.fetch.sdists import built_wheel, record_path
+from buildtool.fetch.wheels import Fetcher
+from buildtool.lock.pylock import with_build_requirements
+from buildtool.plan import Plan
+
+SECTIONS = {
+    "blobs": "wheels and sdists, by hash",
+    "built": "which wheel each sdist gave",
+    "sources": "git sources, by commit",
+    "partial": "unfinished downloads",
+    "tmp": "work in progress",
+    "logs": "build logs",
+    "reports": "validation reports",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    name: str
+    entries: int
+    size: int
+
+
+def usage(cache: Cache) -> list[Usage]:
+    listed = {name: _entries(cache, name) for name in SECTIONS}
+    return [
+        Usage(name=name, entries=len(paths), size=sum(map(_size, paths)))
+        for name, paths in listed.items()
+    ]
+
+
+def prune(cache: Cache, keep: Sequence[Plan], *, reports: bool, dry_run: bool) -> list[Usage]:
+    """Remove what none of the plans needs, and say how much that was."""
+    with cache.in_use(exclusive=True):
+        needed = {path for plan in keep for path in _needed(plan, cache)}
+        removed = []
+        for name in (name for name in SECTIONS if reports or name != "reports"):
+            paths = [path for path in _entries(cache, name) if path not in needed]
+            removed.append(Usage(name=name, entries=len(paths), size=sum(map(_size, paths))))
+            for path in () if dry_run else paths:
+                # Moved aside first: half a source tree must never pass for a whole one.
+                doomed = path.rename(cache.folder("tmp") / f"{name}-{path.name}"[:200])
+                shutil.rmtree(doomed) if doomed.is_dir() else doomed.unlink()
+        return removed
+
+
+def export(plan: Plan, fetcher: Fetcher, folder: Path) -> int:
+    """Write every locked file of a plan into a wheelhouse, and count them."""
+    packages = list(with_build_requirements(plan.files))
+    fetcher.fetch(packages, plan.target)
+    folder.mkdir(parents=True, exist_ok=True)
+    for package in packages:
+        draft = folder / f".{package.filename}.part"
+        draft.unlink(missing_ok=True)
+        link_or_copy(fetcher.cache.blob(package.sha256), draft)
+        draft.replace(folder / package.filename)
+        # Renaming one hard link onto another of the same file leaves both.
+        draft.unlink(missing_ok=True)
+    return len(packages)
+
+
+def _needed(plan: Plan, cache: Cache) -> Iterator[Path]:
+    for package in with_build_requirements(plan.files):
+        yield cache.blob(package.sha256)
+        if not package.is_wheel and (wheel := built_wheel(package, cache)):
+            yield from (cache.blob(wheel.sha256), record_path(package, cache))
+    if isinstance(plan.cell.source, GitSource):
+        yield cache.root / "sources" / plan.cell.source.commit
+
+
+def _entries(cache: Cache, section: str) -> list[Path]:
+    folder = cache.root / section
+    return list(folder.iterdir()) if folder.is_dir() else []
+
+
+def _size(path: Path) -> int:
+    files = [Path(parent, name) for parent, _, names in os.walk(path) for name in names]
+    return sum(file.lstat().st_size for file in (files if path.is_dir() else [path]))

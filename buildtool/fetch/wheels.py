@@ -1,0 +1,173 @@
+"""Getting locked files into the cache: from a wheelhouse, their own address or the index."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import cached_property
+from pathlib import Path
+from shutil import copyfile
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from buildtool import index
+from buildtool.config.cell import Target
+from buildtool.errors import CheckError, HostError
+from buildtool.fetch.cache import Cache, require_space
+from buildtool.files import sha256_file
+from buildtool.index import Access, Offer, UnsatisfiableError
+from buildtool.lock.pylock import Package
+from buildtool.progress import Advance, transfer
+
+if TYPE_CHECKING:
+    from buildtool.fetch.download import Downloader
+
+PARALLEL_DOWNLOADS = 6
+
+
+class Fetcher:
+    def __init__(self, cache: Cache, access: Access | None = None) -> None:
+        self.cache = cache
+        self.access = access or Access()
+
+    @cached_property
+    def _downloader(self) -> "Downloader":
+        # Imported late: most runs download nothing, and httpx is slow to import.
+        from buildtool.fetch.download import Downloader
+
+        return Downloader()
+
+    @cached_property
+    def _wheelhouse(self) -> dict[str, Path]:
+        folders = reversed(self.access.wheelhouses)
+        return {path.name: path for f in folders for path in f.rglob("*") if path.is_file()}
+
+    def missing(self, packages: Iterable[Package]) -> list[Package]:
+        absent = {p.sha256: p for p in packages if not self.cache.has(p.sha256, p.size)}
+        return list(absent.values())
+
+    def fetch(self, packages: Iterable[Package], target: Target) -> None:
+        """Afterwards each package is at `cache.blob(package.sha256)`."""
+        missing = sorted(self.missing(packages), key=lambda package: -package.size)
+        if not missing:
+            return
+        partial = self.cache.folder("partial")
+        total = sum(package.size for package in missing)
+        begun = sum(_size(partial / package.sha256) for package in missing)
+        require_space((partial, total - begun))
+        urls = self._locate(missing, target)
+        downloader = self._downloader
+        downloader.cancelled.clear()
+        with (
+            transfer(f"fetch {len(missing)} files", total) as advance,
+            ThreadPoolExecutor(PARALLEL_DOWNLOADS) as pool,
+        ):
+            jobs = [pool.submit(self._store, p, urls[p.filename], advance) for p in missing]
+            try:
+                for job in as_completed(jobs):
+                    job.result()
+            except BaseException:
+                downloader.cancelled.set()
+                pool.shutdown(cancel_futures=True)
+                raise
+
+    def fetch_offer(self, package: Package, offer: Offer) -> Path:
+        self._downloader.cancelled.clear()
+        self._store(package, offer.url, lambda _: None)
+        return self.cache.blob(package.sha256)
+
+    def measure(self, offer: Offer) -> tuple[str, int]:
+        """A file's hash and size, downloading it only if the index does not tell."""
+        if offer.sha256 and (size := offer.size or _size(self.cache.blob(offer.sha256))):
+            return offer.sha256, size
+        if local := _local_path(offer.url):
+            return sha256_file(local), local.stat().st_size
+        self._downloader.cancelled.clear()
+        with self.cache.scratch() as folder:
+            self._downloader.download(offer.url, folder / "file", None, lambda _: None)
+            sha256 = self.cache.keep(folder / "file")
+        if offer.sha256 not in (None, sha256):
+            raise _wrong_hash(offer.filename, offer.url, str(offer.sha256), sha256)
+        return sha256, _size(self.cache.blob(sha256))
+
+    def _locate(self, packages: Sequence[Package], target: Target) -> dict[str, str]:
+        urls = {p.filename: p.url for p in packages if p.url and not self.access.offline}
+        for package in packages:
+            if path := self._wheelhouse.get(package.filename):
+                urls[package.filename] = path.absolute().as_uri()
+        wanted = [package for package in packages if package.filename not in urls]
+        if wanted and self.access.offline:
+            raise HostError(
+                f"--offline, but {len(wanted)} of the locked files are not here",
+                detail=_some(wanted),
+                next_step="run `buildtool cache export DIR` on a connected machine, "
+                "copy the folder here and pass --wheelhouse DIR",
+            )
+        while wanted:
+            # uv takes one version of a package at a time; a build tool may be pinned at two.
+            batch = list({package.name: package for package in wanted}.values())
+            urls |= _ask_index(batch, target)
+            wanted = [package for package in wanted if package not in batch]
+        return urls
+
+    def _store(self, package: Package, url: str, advance: Advance) -> None:
+        with self.cache.lock(package.sha256):
+            if self.cache.has(package.sha256, package.size):
+                advance(package.size)
+                return
+            partial = self.cache.folder("partial") / package.sha256
+            if partial.exists():
+                partial.chmod(0o644)
+            # Bytes left by an earlier run may be the bad ones, so they earn one fresh try.
+            for _ in range(2 if _size(partial) else 1):
+                if local := _local_path(url):
+                    copyfile(local, partial)
+                    advance(package.size)
+                else:
+                    self._downloader.download(url, partial, package.size, advance)
+                if (found := sha256_file(partial)) == package.sha256:
+                    self.cache.keep(partial, found)
+                    return
+                advance(-_size(partial))
+                partial.unlink()
+            raise _wrong_hash(package.filename, str(local or url), package.sha256, found)
+
+
+def _ask_index(packages: Sequence[Package], target: Target) -> dict[str, str]:
+    advice = "use an index or a --wheelhouse that has them, or run `buildtool lock --upgrade`"
+    pins = [f"{package.name}=={package.version}" for package in packages]
+    try:
+        releases = index.resolve(pins, target, Access(), dependencies=False)
+    except UnsatisfiableError as error:
+        raise HostError(
+            "the index lacks locked releases", detail=error.detail, next_step=advice
+        ) from error
+    offered = {offer.filename: offer.url for release in releases for offer in release.offers}
+    if absent := [package for package in packages if package.filename not in offered]:
+        raise HostError("the index lacks locked files", detail=_some(absent), next_step=advice)
+    return {package.filename: offered[package.filename] for package in packages}
+
+
+def _wrong_hash(filename: str, origin: str, expected: str, found: str) -> CheckError:
+    return CheckError(
+        f"{filename} has the wrong hash",
+        detail=f"from {origin}\nexpected sha256 {expected}\nfound    sha256 {found}",
+        next_step="replace that copy or use another mirror; "
+        "if the file really changed, run `buildtool lock --upgrade`",
+    )
+
+
+def _some(packages: Sequence[Package], most: int = 5) -> str:
+    more = [f"and {len(packages) - most} more"] if len(packages) > most else []
+    return "\n".join([package.filename for package in packages[:most]] + more)
+
+
+def _local_path(url: str) -> Path | None:
+    parts = urlsplit(url)
+    return Path(url2pathname(parts.path)) if parts.scheme == "file" else None
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0

@@ -1,0 +1,1 @@
+"""Locks: their format, resolving them, and telling when they are stale."""

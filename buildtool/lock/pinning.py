@@ -1,0 +1,132 @@
+"""From the releases that uv chose to one pinned file for each."""
+
+import tarfile
+import tomllib
+import zipfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from packaging import tags
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+
+from buildtool import index
+from buildtool.config.cell import Target
+from buildtool.errors import InputError
+from buildtool.fetch.wheels import Fetcher
+from buildtool.index import Offer, Release
+from buildtool.lock.pylock import Package
+
+# What PEP 517 front ends assume of a project that declares nothing.
+_DEFAULT_BUILD_REQUIRES = ["setuptools>=40.8.0", "wheel"]
+_LEGACY_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
+_SDIST_SUFFIXES = (".tar.gz", ".zip", ".tar.bz2", ".tgz")
+_MAX_PYPROJECT = 1 << 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pinner:
+    target: Target
+    fetcher: Fetcher
+
+    def pin(self, releases: Iterable[Release], kept: Sequence[Package]) -> tuple[Package, ...]:
+        """A file that is in `kept` stays as it was, so that an index cannot swap its content."""
+        known = {package.filename: package for package in kept}
+        pinned = []
+        for release in releases:
+            offer = next((o for o in release.offers if o.filename in known), None)
+            if offer and self._usable(offer):
+                url = None if release.on_index else offer.url
+                pinned.append(replace(known[offer.filename], url=url))
+            else:
+                pinned.append(self._pin(release))
+        return tuple(sorted(pinned, key=lambda package: package.name))
+
+    def _pin(self, release: Release) -> Package:
+        offers = [offer for offer in release.offers if self._usable(offer)]
+        if not offers:
+            raise InputError(
+                f"{release.name} {release.version} has no wheel or sdist for {self.target.name}",
+                next_step=f"require a release of {release.name} that supports Python "
+                f"{self.target.spec.python} on {self.target.spec.platform}",
+            )
+        offer = min(offers, key=lambda offer: (self._rank(offer), offer.filename))
+        sha256, size = self.fetcher.measure(offer)
+        is_wheel = offer.filename.endswith(".whl")
+        package = Package(
+            name=release.name,
+            # uv refuses a wheel whose file name has a local version that the lock's lacks.
+            version=str(parse_wheel_filename(offer.filename)[1]) if is_wheel else release.version,
+            filename=offer.filename,
+            size=size,
+            sha256=sha256,
+            url=None if release.on_index else offer.url,
+        )
+        if is_wheel:
+            return package
+        needs = build_requirements(self.fetcher.fetch_offer(package, offer), package.filename)
+        releases = index.resolve(needs, self.target, self.fetcher.access)
+        return replace(package, build_requires=self.pin(releases, ()))
+
+    def _usable(self, offer: Offer) -> bool:
+        return self._rank(offer) < float("inf")
+
+    def _rank(self, offer: Offer) -> float:
+        """Lower is better: the most specific wheel first, an sdist last."""
+        spec = self.target.spec
+        ranks = _tag_ranks(spec.python, spec.platform, index.glibc_minor(self.target))
+        if offer.filename.endswith(_SDIST_SUFFIXES):
+            return len(ranks)
+        try:
+            wheel_tags = parse_wheel_filename(offer.filename)[3]
+        except InvalidWheelFilename:
+            return float("inf")
+        return min(ranks.get(tag, float("inf")) for tag in wheel_tags)
+
+
+@cache
+def _tag_ranks(python: str, platform: str, glibc: int) -> dict[tags.Tag, int]:
+    machine = index.MACHINES[platform]
+    platforms = []
+    for minor in range(glibc, 4, -1):
+        platforms.append(f"manylinux_2_{minor}_{machine}")
+        if minor in _LEGACY_MANYLINUX:
+            platforms.append(f"{_LEGACY_MANYLINUX[minor]}_{machine}")
+    platforms.append(f"linux_{machine}")
+    version = tuple(int(part) for part in python.split("."))
+    abi = "cp" + python.replace(".", "")
+    ordered = [
+        *tags.cpython_tags(version, [abi], platforms),
+        *tags.compatible_tags(version, abi, platforms),
+    ]
+    return {tag: rank for rank, tag in enumerate(ordered)}
+
+
+def build_requirements(sdist: Path, filename: str) -> list[str]:
+    try:
+        text = _pyproject(sdist, filename)
+        declared = tomllib.loads(text.decode()).get("build-system", {}).get("requires")
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError, ValueError) as error:
+        raise InputError(
+            f"{filename} is not a readable sdist",
+            detail=str(error),
+            next_step="require another release of it",
+        ) from error
+    return _DEFAULT_BUILD_REQUIRES if declared is None else list(declared)
+
+
+def _pyproject(sdist: Path, filename: str) -> bytes:
+    def wanted(name: str) -> bool:
+        return PurePosixPath(name).parts[1:] == ("pyproject.toml",)
+
+    if filename.endswith(".zip"):
+        with zipfile.ZipFile(sdist) as archive:
+            for name in filter(wanted, archive.namelist()):
+                return archive.open(name).read(_MAX_PYPROJECT)
+        return b""
+    with tarfile.open(sdist) as tar:
+        for member in tar:
+            if wanted(member.name) and (stream := tar.extractfile(member)):
+                return stream.read(_MAX_PYPROJECT)
+    return b""

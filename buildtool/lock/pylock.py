@@ -1,0 +1,135 @@
+"""Reading and writing PEP 751 locks that name no index."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from buildtool.config.document import shown
+from buildtool.errors import InputError
+
+FORMAT_VERSION = 1
+_WORD = r"[A-Za-z0-9][\w.+!-]*"
+
+
+class DamagedLockError(InputError):
+    """The file is not a lock that this tool wrote."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Package:
+    """One pinned file. `url` is set only where the file is on no index."""
+
+    name: str
+    version: str
+    filename: str
+    size: int
+    sha256: str
+    url: str | None = None
+    build_requires: tuple["Package", ...] = ()
+
+    @property
+    def is_wheel(self) -> bool:
+        return self.filename.endswith(".whl")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lock:
+    """`inputs` is the checksum of what was resolved; `tools` build the image and stay out of it."""
+
+    inputs: str
+    python: str
+    packages: tuple[Package, ...]
+    tools: tuple[Package, ...] = ()
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {package.name: package.version for package in self.packages}
+
+
+def dump_lock(lock: Lock) -> str:
+    lines = [
+        "# Written by `buildtool lock`. Change the recipe, not this file.",
+        'lock-version = "1.0"',
+        'created-by = "buildtool"',
+        f'requires-python = "=={lock.python}.*"',
+        *([] if lock.packages else ["packages = []"]),
+        *_tables("packages", lock.packages),
+        "",
+        "[tool.buildtool]",
+        f"version = {FORMAT_VERSION}",
+        f'inputs = "{lock.inputs}"',
+        *_tables("tool.buildtool.tools", lock.tools),
+    ]
+    every = with_build_requirements([*lock.packages, *lock.tools])
+    if urls := {package.filename: package.url for package in every if package.url}:
+        lines += ["", "[tool.buildtool.urls]"]
+        lines += [f'"{filename}" = {json.dumps(url)}' for filename, url in urls.items()]
+    return "\n".join(lines) + "\n"
+
+
+def with_build_requirements(packages: Sequence[Package]) -> Iterator[Package]:
+    for package in packages:
+        yield package
+        yield from with_build_requirements(package.build_requires)
+
+
+def _tables(table: str, packages: Sequence[Package]) -> Iterator[str]:
+    for package in packages:
+        file = (
+            f'{{ path = "wheels/{package.filename}", size = {package.size}, '
+            f'hashes = {{ sha256 = "{package.sha256}" }} }}'
+        )
+        yield from ("", f"[[{table}]]")
+        yield from (f'name = "{package.name}"', f'version = "{package.version}"')
+        yield f"wheels = [{file}]" if package.is_wheel else f"sdist = {file}"
+        yield from _tables(f"{table}.tool.buildtool.build-requires", package.build_requires)
+
+
+def read_lock(path: Path) -> Lock:
+    try:
+        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        own = data["tool"]["buildtool"]
+        if own["version"] != FORMAT_VERSION:
+            raise InputError(
+                f"{shown(path)}: lock format {own['version']} is newer than this buildtool",
+                next_step="upgrade buildtool",
+            )
+        urls = own.get("urls", {})
+        return Lock(
+            inputs=own["inputs"],
+            python=_checked(data["requires-python"], r"==\d+\.\d+\.\*")[2:-2],
+            packages=tuple(_package(table, urls) for table in data["packages"]),
+            tools=tuple(_package(table, urls) for table in own.get("tools", [])),
+        )
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise DamagedLockError(
+            f"{shown(path)}: the lock is damaged",
+            detail=f"{error} is missing" if isinstance(error, KeyError) else str(error),
+            next_step="restore it from version control, or run `buildtool lock --upgrade`",
+        ) from error
+
+
+def _package(table: dict[str, Any], urls: dict[str, str]) -> Package:
+    file = table["sdist"] if "sdist" in table else table["wheels"][0]
+    filename = _checked(file["path"], f"wheels/{_WORD}").removeprefix("wheels/")
+    needs = table.get("tool", {}).get("buildtool", {}).get("build-requires", [])
+    return Package(
+        name=_checked(table["name"], _WORD),
+        version=_checked(table["version"], _WORD),
+        filename=filename,
+        size=int(file["size"]),
+        sha256=_checked(file["hashes"]["sha256"], "[0-9a-f]{64}"),
+        url=urls.get(filename),
+        build_requires=tuple(_package(need, urls) for need in needs),
+    )
+
+
+def _checked(text: str, pattern: str) -> str:
+    """These values become file names, so a hand-edited lock must not smuggle a path in."""
+    if not re.fullmatch(pattern, text):
+        raise ValueError(f"{text!r} is not valid")
+    return text

@@ -1,0 +1,172 @@
+"""Resolving a base, and a cell against its base."""
+
+import re
+import tempfile
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from buildtool import index
+from buildtool.catalog import Catalog, named_in
+from buildtool.config.cell import Cell, Located, Target
+from buildtool.errors import InputError
+from buildtool.fetch.wheels import Fetcher
+from buildtool.files import sha256_json
+from buildtool.index import Release, UnsatisfiableError
+from buildtool.lock.pinning import Pinner
+from buildtool.lock.pylock import Lock
+
+INSTALLER = "uv"
+# The series whose flags the Dockerfile templates use.
+_INSTALLER_VERSIONS = ">=0.13,<0.14"
+
+
+def base_versions(target: Target, base: Lock) -> dict[str, str]:
+    return {**target.spec.provides, **base.versions}
+
+
+def base_inputs(target: Target) -> str:
+    spec = target.spec
+    return sha256_json([spec.python, spec.platform, target.glibc, spec.torch, spec.provides])
+
+
+def cell_inputs(cell: Cell, base: Lock) -> str:
+    return sha256_json(
+        {
+            "target": [base_inputs(cell.target), cell.target.spec.backend],
+            "base": base.versions,
+            "requirements": sorted({item.value for item in cell.requirements}),
+            "overrides": sorted({item.value for item in cell.overrides}),
+        }
+    )
+
+
+def resolve_base(target: Target, catalog: Catalog, fetcher: Fetcher, previous: Lock | None) -> Lock:
+    kept = (*previous.packages, *previous.tools) if previous else ()
+    wanted = [INSTALLER + _INSTALLER_VERSIONS]
+    wanted += [] if target.is_vendor else [f"torch=={target.torch}"]
+    try:
+        prefer = {package.name: package.version for package in kept}
+        releases = index.resolve(wanted, target, fetcher.access, prefer=prefer)
+    except UnsatisfiableError as error:
+        raise InputError(
+            f"{target.where}: the base of {target.name} cannot be resolved",
+            detail=error.detail,
+            next_step="choose a `torch` and a `python` that the index has a wheel for",
+        ) from error
+    pinner = Pinner(target=target, fetcher=fetcher)
+    return Lock(
+        inputs=base_inputs(target),
+        python=target.spec.python,
+        packages=pinner.pin((r for r in releases if named_in(r.name, catalog.base)), kept),
+        tools=pinner.pin((r for r in releases if r.name == INSTALLER), kept),
+    )
+
+
+def resolve_cell(
+    cell: Cell, base: Lock, catalog: Catalog, fetcher: Fetcher, previous: Lock | None
+) -> Lock:
+    target = cell.target
+    provided = base_versions(target, base)
+    _refuse_direct_conflicts(cell, provided, catalog)
+    with tempfile.TemporaryDirectory(prefix="buildtool-") as folder:
+        constraints = [f"{name}=={version}" for name, version in base.versions.items()]
+        constraints += [
+            f"{name} @ {write_stub(Path(folder), name, version).as_uri()}"
+            for name, version in target.spec.provides.items()
+        ]
+        try:
+            releases = index.resolve(
+                ["torch", *(item.value for item in cell.requirements)],
+                target,
+                fetcher.access,
+                constraints=constraints,
+                overrides=[item.value for item in cell.overrides],
+                prefer=previous.versions if previous else None,
+            )
+        except UnsatisfiableError as error:
+            raise _unresolvable(cell, error.detail) from error
+    releases = [release for release in releases if release.name not in provided]
+    _refuse_foreign_stack(cell, releases, catalog)
+    pinner = Pinner(target=target, fetcher=fetcher)
+    return Lock(
+        inputs=cell_inputs(cell, base),
+        python=target.spec.python,
+        packages=pinner.pin(releases, previous.packages if previous else ()),
+    )
+
+
+def write_stub(folder: Path, name: str, version: str, requires: Sequence[str] = ()) -> Path:
+    """A wheel of metadata alone, which stands in for a package while resolving."""
+    stem = f"{name.replace('-', '_')}-{version}"
+    metadata = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+    metadata += [f"Requires-Dist: {requirement}" for requirement in requires]
+    path = folder / f"{stem}-py3-none-any.whl"
+    with zipfile.ZipFile(path, "w") as wheel:
+        wheel.writestr(f"{stem}.dist-info/METADATA", "\n".join(metadata) + "\n")
+        wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
+        wheel.writestr(f"{stem}.dist-info/RECORD", "")
+    return path
+
+
+def requirement_name(item: Located[str]) -> str:
+    return canonicalize_name(Requirement(item.value).name)
+
+
+def _refuse_direct_conflicts(cell: Cell, provided: Mapping[str, str], catalog: Catalog) -> None:
+    for item in (*cell.requirements, *cell.overrides):
+        requirement, name = Requirement(item.value), requirement_name(item)
+        if name in catalog.mistaken and not requirement.url:
+            raise InputError(
+                f"{item.where}: the index's `{name}` is the wrong package (wrong-package)",
+                detail=catalog.mistaken[name],
+                next_step="remove it, or give the address of the right wheel",
+            )
+        # A marker is uv's to judge, since it knows the target's environment.
+        if name not in provided or requirement.marker:
+            continue
+        if requirement.url or not requirement.specifier.contains(provided[name], prereleases=True):
+            raise InputError(
+                f"{item.where}: `{item.value}` conflicts with {cell.target.name}, "
+                f"whose {name} is {provided[name]}",
+                next_step=f"drop the pin (the target decides {name}), or exclude this target",
+            )
+
+
+def _unresolvable(cell: Cell, reasoning: str) -> InputError:
+    def mentioned(name: str) -> bool:
+        return re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", reasoning) is not None
+
+    items = (*cell.requirements, *cell.overrides)
+    where = next((i.where for i in items if mentioned(requirement_name(i))), cell.target.where)
+    if "No solution" in reasoning and mentioned("torch"):
+        return InputError(
+            f"{where}: the requirements conflict with {cell.target.name}, "
+            f"whose torch is {cell.target.torch}",
+            detail=reasoning,
+            next_step="allow a release made for this torch, exclude this target, "
+            "or lift other packages' limits with `overrides: [torch]`",
+        )
+    return InputError(
+        f"{where}: the requirements of {cell.id} cannot be resolved",
+        detail=reasoning,
+        next_step="correct or loosen the requirement, or add an entry to `overrides`",
+    )
+
+
+def _refuse_foreign_stack(cell: Cell, releases: Sequence[Release], catalog: Catalog) -> None:
+    target = cell.target
+    foreign = catalog.torch_family if target.is_vendor else ()
+    foreign += catalog.cuda_runtime if target.spec.backend == "rocm" else ()
+    if names := [r.name for r in releases if r.on_index and named_in(r.name, foreign)]:
+        asked = (item.where for item in cell.requirements if requirement_name(item) in names)
+        raise InputError(
+            f"{next(asked, target.where)}: {cell.id} would install {', '.join(names)} "
+            "from the index (wrong-torch-build)",
+            detail="those builds are made for the index's CUDA torch, not for the vendor's",
+            next_step="add them to the target's `provides` if the base has them; "
+            "otherwise drop the requirement that brings them, or exclude this target",
+        )

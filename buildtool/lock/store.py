@@ -1,0 +1,114 @@
+"""A workspace's lock files: finding them, judging them and bringing them up to date."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+from buildtool.config.cell import Cell, Target
+from buildtool.config.document import shown
+from buildtool.config.workspace import Workspace, generated_folder
+from buildtool.errors import CheckError
+from buildtool.fetch.wheels import Fetcher
+from buildtool.files import write_atomically
+from buildtool.lock import resolve
+from buildtool.lock.pylock import DamagedLockError, Lock, dump_lock, read_lock
+from buildtool.progress import say
+
+LOCK_FILE = "pylock.toml"
+
+
+class Policy(Enum):
+    """What may be written."""
+
+    READ = "nothing, and a stale lock is taken as it is"
+    CHECK = "nothing"
+    MISSING = "a lock that does not exist"
+    UPDATE = "a missing or stale lock, keeping its pins"
+    UPGRADE = "every lock, from the newest releases"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Locks:
+    base: Lock
+    cell: Lock
+
+
+class LockStore:
+    def __init__(self, workspace: Workspace, fetcher: Fetcher, policy: Policy) -> None:
+        self.workspace = workspace
+        self.fetcher = fetcher
+        self.policy = policy
+        self._bases: dict[str, Lock] = {}
+
+    def exists(self, cell: Cell) -> bool:
+        roots = filter(None, (self.workspace.root, self.workspace.parent))
+        return any((root / generated_folder(cell) / LOCK_FILE).exists() for root in roots)
+
+    def locks(self, cell: Cell) -> Locks:
+        target, catalog = cell.target, self.workspace.catalog
+        if target.name not in self._bases:
+            self._bases[target.name] = self._current(
+                target,
+                resolve.base_inputs(target),
+                lambda old: resolve.resolve_base(target, catalog, self.fetcher, old),
+                f"buildtool lock --target {target.name}",
+            )
+        base = self._bases[target.name]
+        own = self._current(
+            cell,
+            resolve.cell_inputs(cell, base),
+            lambda old: resolve.resolve_cell(cell, base, catalog, self.fetcher, old),
+            f"buildtool lock {cell.id}",
+        )
+        return Locks(base=base, cell=own)
+
+    def _current(
+        self, owner: Target | Cell, inputs: str, make: Callable[[Lock | None], Lock], command: str
+    ) -> Lock:
+        relative = generated_folder(owner) / LOCK_FILE
+        path = self.workspace.root / relative
+        old = self._read(path)
+        if not path.exists() and self.workspace.parent:
+            old = self._read(self.workspace.parent / relative)
+            # A shipped base stays as shipped: other workspaces share its layers.
+            if old and old.inputs == inputs and isinstance(owner, Target):
+                return old
+        if old and old.inputs == inputs and self.policy is not Policy.UPGRADE:
+            return old
+        if old and self.policy is Policy.READ:
+            return old
+        if path.exists() and self.policy in (Policy.CHECK, Policy.MISSING):
+            raise CheckError(
+                f"{shown(path)} is stale",
+                detail="the recipe or the target has changed since it was written",
+                next_step=command,
+            )
+        if self.policy in (Policy.READ, Policy.CHECK):
+            raise CheckError(f"{shown(path)} is missing", next_step=command)
+        self.workspace.require_writable()
+        new = make(None if self.policy is Policy.UPGRADE else old)
+        if new != old:
+            write_atomically(path, dump_lock(new))
+            say(f"wrote {shown(path)} ({_changes(old, new)})")
+        return new
+
+    def _read(self, path: Path) -> Lock | None:
+        try:
+            return read_lock(path) if path.exists() else None
+        except DamagedLockError:
+            if self.policy is Policy.UPGRADE:
+                return None
+            raise
+
+
+def _changes(old: Lock | None, new: Lock) -> str:
+    if old is None:
+        return f"{len(new.packages)} packages"
+    before, after = old.versions, new.versions
+    moves = [
+        f"{name} {before.get(name, 'none')} -> {after.get(name, 'none')}"
+        for name in sorted(before.keys() | after.keys())
+        if before.get(name) != after.get(name)
+    ]
+    return ", ".join(moves) or "same pins"
