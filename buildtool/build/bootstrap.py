@@ -1,0 +1,58 @@
+"""Making a Debian root file system from the package mirror, where no registry answers."""
+
+import re
+import shutil
+from pathlib import Path
+
+from buildtool import programs
+from buildtool.build import apt
+from buildtool.config.cell import Target
+from buildtool.errors import HostError, InputError, disk_full
+
+_RELEASE_NUMBERS = {"11": "bullseye", "12": "bookworm", "13": "trixie"}
+_FLOATING = ("latest", "stable", "oldstable", "testing", "unstable")
+# The image gets apt's own example sources, so that the host's mirror and its login stay behind.
+_FORGET_HOST = (
+    'cd "$1" && rm -f etc/apt/sources.list.d/* && : >etc/hostname && : >etc/resolv.conf && '
+    "grep '^deb ' usr/share/doc/apt/examples/sources.list | cut -d' ' -f1-4 >etc/apt/sources.list"
+)
+
+
+def debian_suite(base: str) -> str | None:
+    """The release of an official Debian image, from whichever registry or mirror."""
+    match = re.fullmatch(r"(?:.*/)?debian:([a-z]+|\d+)(?:[.-][\w.-]*)?(?:@.*)?", base)
+    if not match or match[1] in _FLOATING:
+        return None
+    return _RELEASE_NUMBERS.get(match[1]) if match[1].isdigit() else match[1]
+
+
+def bootstrap(target: Target, archive: Path) -> None:
+    suite = debian_suite(target.spec.base)
+    if suite is None:
+        raise InputError(
+            f"{target.where}: {target.spec.base} is not a Debian release that can be bootstrapped",
+            next_step="use --base registry, or a base such as debian:bookworm-slim",
+        )
+    if not shutil.which("mmdebstrap"):
+        raise HostError(
+            f"bootstrapping Debian {suite} needs mmdebstrap",
+            next_step="install the packages mmdebstrap and debian-archive-keyring, "
+            "or set the target's `base` to a registry that answers",
+        )
+    result = programs.run(
+        [
+            *("mmdebstrap", "--variant=minbase", "--format=tar"),
+            f"--architectures={target.spec.platform.partition('/')[2]}",
+            f"--customize-hook={_FORGET_HOST}",
+            *(suite, str(archive), *apt.sources_for(suite)),
+        ],
+        env={"LC_ALL": "C"},
+    )
+    if "No space left on device" in result.stderr:
+        raise disk_full("the bootstrapped system")
+    if result.returncode:
+        raise HostError(
+            f"cannot bootstrap Debian {suite}",
+            detail=programs.tail(result.stderr, 8),
+            next_step="make `apt-get update` work on this host; its Debian mirror is used",
+        )

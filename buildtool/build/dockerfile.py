@@ -1,0 +1,122 @@
+"""The Dockerfile builder: stage contexts and have the engine build them."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from buildtool.build import settings, stage
+from buildtool.build.overlay import Overlay, make_overlay
+from buildtool.build.render import base_dockerfile
+from buildtool.build.system import Systems, build_log
+from buildtool.engine import Engine, Image
+from buildtool.engine.client import BuildRequest
+from buildtool.fetch.cache import require_space
+from buildtool.fetch.sdists import needed_files
+from buildtool.fetch.wheels import Fetcher
+from buildtool.files import sha256_file, sha256_json
+from buildtool.plan import Plan, base_image, cell_image
+from buildtool.progress import say, step
+
+# The engine holds a copy of the context, and torch's wheels unpack to 1.8 times their size.
+_ENGINE_BYTES_PER_WHEEL_BYTE = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class DockerfileBuilder:
+    engine: Engine
+    fetcher: Fetcher
+    systems: Systems
+
+    def build(self, plan: Plan) -> Image:
+        name, overlay = cell_image(plan.cell), make_overlay(plan)
+        with self._context(name) as context:
+            system = self.systems.find(plan.target)
+            base = system and self._current(base_image(plan.target), _base_inputs(plan, system))
+            if base and (image := self._current(name, _cell_inputs(overlay, base))):
+                say(f"{name} is up to date")
+                return image
+
+            self._require_space(plan, with_base=base is None)
+            stage.stage_project(plan, overlay, self.fetcher, context)
+            # A vendor's image that is out of reach should fail before the wheels are fetched.
+            system = system or self.systems.provide(plan.target)
+            stage.stage_wheels(plan, plan.lock.packages, self.fetcher, context)
+            base = base or self._base(plan, system)
+            arguments = {"BASE": base.name}
+            if plan.cell.system:
+                arguments["SYSTEM"] = self.systems.with_packages(
+                    base, context, plan.cell.system
+                ).name
+            labels = {settings.INPUTS_LABEL: _cell_inputs(overlay, base)}
+            return self._run(plan, name, context, arguments, labels)
+
+    def _base(self, plan: Plan, system: Image) -> Image:
+        name, inputs = base_image(plan.target), _base_inputs(plan, system)
+        with self._context(name) as context:
+            if image := self._current(name, inputs):
+                return image
+            stage.stage_base(plan, self.fetcher, context)
+            labels = {settings.INPUTS_LABEL: inputs}
+            if plan.target.is_vendor:
+                labels |= {settings.ORIGIN_LABEL: "vendor", settings.SYSTEM_BASE_LABEL: system.name}
+            arguments = {"BASE" if plan.target.is_vendor else "SYSTEM": system.name}
+            return self._run(plan, name, context, arguments, labels)
+
+    def _current(self, name: str, inputs: str) -> Image | None:
+        image = self.engine.inspect(name)
+        return image if image and image.labels.get(settings.INPUTS_LABEL) == inputs else None
+
+    def _run(
+        self,
+        plan: Plan,
+        name: str,
+        context: Path,
+        arguments: Mapping[str, str],
+        labels: Mapping[str, str],
+    ) -> Image:
+        request = BuildRequest(
+            context=context,
+            tag=name,
+            platform=plan.target.spec.platform,
+            log=build_log(self.fetcher.cache, name),
+            arguments=arguments,
+            labels=labels,
+        )
+        with step(f"build {name}"):
+            return self.engine.build(request)
+
+    @contextmanager
+    def _context(self, name: str) -> Iterator[Path]:
+        """The path is the same every time, so that BuildKit transfers only what changed."""
+        cache = self.fetcher.cache
+        folder = cache.folder("tmp") / f"context-{sha256_json(name)[:16]}"
+        with cache.lock(name, f"another build of {name}"):
+            shutil.rmtree(folder, ignore_errors=True)
+            try:
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def _require_space(self, plan: Plan, *, with_base: bool) -> None:
+        cache = self.fetcher.cache
+        packages = plan.files if with_base else (*plan.base.tools, *plan.lock.packages)
+        downloads = self.fetcher.missing(needed_files(packages, cache))
+        needs = [(cache.root, sum(package.size for package in downloads))]
+        # A remote engine, or one in a virtual machine, keeps its storage where we cannot look.
+        if os.access(self.engine.storage, os.F_OK):
+            wheels = sum(package.size for package in packages)
+            needs.append((self.engine.storage, wheels * _ENGINE_BYTES_PER_WHEEL_BYTE))
+        require_space(*needs)
+
+
+def _base_inputs(plan: Plan, system: Image) -> str:
+    files = [package.sha256 for package in (*plan.base.tools, *plan.base.packages)]
+    script = sha256_file(stage.VENDOR_SCRIPT) if plan.target.is_vendor else None
+    return sha256_json([system.key, base_dockerfile(plan.target), files, script])
+
+
+def _cell_inputs(overlay: Overlay, base: Image) -> str:
+    return sha256_json([base.key, base.labels.get(settings.INPUTS_LABEL), overlay.inputs])

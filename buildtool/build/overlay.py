@@ -1,0 +1,113 @@
+"""The small files on top of a cell's packages: the probe, its manifest, the recipe's scripts."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from buildtool.build import settings
+from buildtool.build.render import TEMPLATES, cell_dockerfile, render
+from buildtool.config.cell import Cell, LocalSource
+from buildtool.config.workspace import RECIPE_FILE
+from buildtool.errors import InputError
+from buildtool.fetch.sources import source_checksum
+from buildtool.fetch.trees import Tree, copy_tree, tree_checksum, whole_tree, without_private
+from buildtool.files import sha256_json
+from buildtool.lock.resolve import requirement_name
+from buildtool.plan import Plan
+from buildtool.resources import PACKAGE
+
+MANIFEST_VERSION = 1
+_GENERATED = re.compile(r"[^/]+/(Dockerfile|pylock\.toml)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overlay:
+    """Paths are absolute, in the image. `inputs` covers all that the cell adds to its base."""
+
+    copies: Tree
+    texts: dict[str, str]
+    inputs: str
+
+    def write(self, root: Path) -> None:
+        copy_tree({name.lstrip("/"): path for name, path in self.copies.items()}, root)
+        for name, text in self.texts.items():
+            path = root / name.lstrip("/")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+            path.chmod(0o755 if text.startswith("#!") else 0o644)
+
+
+def make_overlay(plan: Plan) -> Overlay:
+    cell = plan.cell
+    probe = without_private(whole_tree(PACKAGE / "probe"))
+    copies = {f"{settings.TOOL}/lib/buildtool_probe/{name}": path for name, path in probe.items()}
+    copies |= {f"{settings.SCRIPTS}/{name}": path for name, path in _scripts(cell).items()}
+    texts = {
+        settings.ENTRYPOINT: (TEMPLATES / "entry.sh").read_text(encoding="utf-8"),
+        "/usr/local/bin/buildtool-check": render("check.py.j2", target=cell.target),
+        "/etc/profile.d/buildtool.sh": render("profile.sh.j2", cell=cell),
+        settings.CONSTRAINTS: _constraints(plan),
+    }
+    manifest = _manifest(plan, _smoke_script(cell, copies))
+    files = [package.sha256 for package in plan.files]
+    parts = [manifest, texts, tree_checksum(copies), files, cell_dockerfile(cell)]
+    inputs = sha256_json([*parts, source_checksum(cell)])
+    texts[f"{settings.TOOL}/manifest.json"] = json.dumps(manifest | {"inputs": inputs}, indent=1)
+    return Overlay(copies=copies, texts=texts, inputs=inputs)
+
+
+def _scripts(cell: Cell) -> Tree:
+    """What the user wrote beside the recipe. An extending recipe's file replaces the other's."""
+    # A source that is kept inside the recipe's folder goes into the image once, as the source.
+    local = [cell.source.folder] if isinstance(cell.source, LocalSource) else []
+    inner = {path for path in local if set(path.parents) & set(cell.folders)}
+    return {
+        # A link may lead out of the recipe's folder, which the image would not have.
+        name: path.resolve()
+        for folder in cell.folders
+        for name, path in without_private(whole_tree(folder)).items()
+        if name != RECIPE_FILE
+        and not _GENERATED.fullmatch(name)
+        and path.is_file()
+        and not inner & set(path.parents)
+    }
+
+
+def _smoke_script(cell: Cell, copies: Tree) -> str | None:
+    if cell.smoke is None:
+        return None
+    script = f"{settings.SCRIPTS}/{cell.smoke.value.script}"
+    if script not in copies:
+        raise InputError(
+            f"{cell.smoke.where}: there is no smoke script {cell.smoke.value.script}",
+            next_step="put it in the recipe's folder, or correct `script`",
+        )
+    return script
+
+
+def _manifest(plan: Plan, smoke_script: str | None) -> dict[str, object]:
+    cell = plan.cell
+    smoke = cell.smoke.value.model_dump(mode="json") if cell.smoke else None
+    return {
+        "version": MANIFEST_VERSION,
+        "cell": cell.id,
+        "backend": plan.target.spec.backend,
+        "packages": plan.versions,
+        "overrides": sorted({requirement_name(item) for item in cell.overrides}),
+        "kernels": plan.kernels,
+        "imports": list(cell.imports),
+        "workdir": settings.workdir(cell),
+        "smoke": smoke and smoke | {"script": smoke_script},
+        "gpus": plan.catalog.cards_as_json(),
+    }
+
+
+def _constraints(plan: Plan) -> str:
+    """Pins for what is tied to this torch: the base, and every wheel that is on no index."""
+    pinned = plan.provided | {p.name: p.version for p in plan.lock.packages if p.url}
+    lines = [f"{name}=={version}" for name, version in sorted(pinned.items())]
+    lines += ["-c vendor-constraints.txt"] if plan.target.is_vendor else []
+    return "# These are built for one another, so installers may not replace them.\n" + "".join(
+        f"{line}\n" for line in lines
+    )

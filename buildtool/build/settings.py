@@ -1,0 +1,103 @@
+"""An image's paths, environment and labels, which every builder must agree on."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from buildtool.config.cell import Cell, GitSource, Target
+
+TOOL = "/opt/buildtool"
+SOURCE = "/opt/project/src"
+SCRIPTS = "/opt/project/scripts"
+CONSTRAINTS = f"{TOOL}/constraints.txt"
+ENTRYPOINT = "/usr/local/bin/buildtool-entry"
+
+INPUTS_LABEL = "buildtool.inputs"
+CELL_LABEL = "buildtool.cell"
+BACKEND_LABEL = "buildtool.backend"
+ORIGIN_LABEL = "buildtool.system.origin"
+SYSTEM_BASE_LABEL = "buildtool.system.base"
+
+_SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Environment:
+    """`prepend` goes in front of the base's own search paths; `values` replace."""
+
+    prepend: dict[str, str]
+    values: dict[str, str]
+
+
+def system_packages(target: Target) -> list[str]:
+    python = f"python{target.spec.python}"
+    return [
+        *(f"{python}-venv", f"{python}-dev", "ca-certificates", "git"),
+        # torch.compile and Triton build C and C++ at run time.
+        *("gcc", "g++"),
+        # NCCL loads these to use InfiniBand, and quietly uses TCP without them.
+        *("ibverbs-providers", "libibverbs1", "librdmacm1"),
+    ]
+
+
+def workdir(cell: Cell) -> str:
+    return SOURCE if cell.source else "/workspace"
+
+
+def environment(cell: Cell) -> Environment:
+    target = cell.target
+    programs = PurePosixPath(target.interpreter).parent
+    paths: dict[str, list[str]] = {name: [] for name in _SEARCH_PATHS}
+    paths["PATH"].append(str(programs))
+    values = {
+        "PIP_CONSTRAINT": CONSTRAINTS,
+        "UV_CONSTRAINT": CONSTRAINTS,
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "PIP_ROOT_USER_ACTION": "ignore",
+        "PYTHONUNBUFFERED": "1",
+        # getpass's last resort. Without it torch.compile fails for an id that has no passwd entry.
+        "USERNAME": "buildtool",
+    }
+    if not target.is_vendor:
+        values |= {"LANG": "C.UTF-8", "VIRTUAL_ENV": str(programs.parent)}
+    if target.spec.backend == "cuda":
+        # Without these two, enroot gives the container no GPU.
+        values |= {"NVIDIA_VISIBLE_DEVICES": "all", "NVIDIA_DRIVER_CAPABILITIES": "compute,utility"}
+        # Where Kubernetes device plugins mount the driver.
+        paths["PATH"].append("/usr/local/nvidia/bin")
+        paths["LD_LIBRARY_PATH"].append("/usr/local/nvidia/lib64")
+    if cell.source:
+        paths["PYTHONPATH"] += [str(PurePosixPath(SOURCE, path)) for path in cell.python_path]
+    for name, value in cell.env.items():
+        if name not in paths:
+            values[name] = value
+        elif value:
+            paths[name].insert(0, value)
+    prepend = {name: ":".join(folders) for name, folders in paths.items() if folders}
+    return Environment(prepend=prepend, values=dict(sorted(values.items())))
+
+
+def base_labels(target: Target) -> dict[str, str]:
+    spec = target.spec
+    return {
+        "org.opencontainers.image.title": f"base:{target.name}",
+        "buildtool.target": target.name,
+        BACKEND_LABEL: spec.backend,
+        "buildtool.toolkit": spec.toolkit,
+        "buildtool.python": spec.python,
+        "buildtool.torch": target.torch,
+    }
+
+
+def cell_labels(cell: Cell) -> dict[str, str]:
+    git = cell.source if isinstance(cell.source, GitSource) else None
+    return {
+        "org.opencontainers.image.title": cell.id,
+        "org.opencontainers.image.description": cell.description,
+        # Set even when empty, or a vendor base's own would show through.
+        "org.opencontainers.image.source": git.address if git else "",
+        "org.opencontainers.image.revision": git.commit if git else "",
+        "org.opencontainers.image.version": cell.tag,
+        CELL_LABEL: cell.id,
+        "buildtool.gpus": ",".join(gpu.name for gpu in cell.target.gpus),
+        "buildtool.manifest": f"{TOOL}/manifest.json",
+    }

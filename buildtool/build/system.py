@@ -1,0 +1,131 @@
+"""What a base stands on: a vendor's image, or a system layer that is made once and reused."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from buildtool.build import apt, settings
+from buildtool.build.bootstrap import bootstrap, debian_suite
+from buildtool.build.render import base_dockerfile, render
+from buildtool.build.stage import SYSTEM_SCRIPT, stage_scripts
+from buildtool.config.cell import Target
+from buildtool.engine import Engine, Image
+from buildtool.engine.client import BuildRequest
+from buildtool.errors import HostError, UnreachableError
+from buildtool.fetch.cache import Cache
+from buildtool.files import sha256_file, sha256_json
+from buildtool.plan import REPOSITORY
+from buildtool.progress import say, step
+
+BaseMode = Literal["auto", "registry", "bootstrap"]
+
+
+def build_log(cache: Cache, image: str) -> Path:
+    return cache.folder("logs") / f"{image.removeprefix(REPOSITORY + '/').replace(':', '-')}.log"
+
+
+@dataclass(kw_only=True)
+class Systems:
+    """The only part of a build that uses the network from inside the engine."""
+
+    engine: Engine
+    cache: Cache
+    mode: BaseMode = "auto"
+    refresh: bool = False
+    offline: bool = False
+    _refreshed: set[str] = field(default_factory=set)
+
+    def find(self, target: Target) -> Image | None:
+        if target.is_vendor:
+            return self.engine.inspect(target.spec.base)
+        origins = ("registry", "bootstrap") if self.mode == "auto" else (self.mode,)
+        return next(filter(None, (self._kept(_name(target, o)) for o in origins)), None)
+
+    def provide(self, target: Target) -> Image:
+        if target.is_vendor:
+            return self._pulled(target)
+        with self.cache.lock(_name(target, "any"), "another build of the system layer"):
+            return self.find(target) or self._make(target)
+
+    def with_packages(self, base: Image, context: Path, packages: Sequence[str]) -> Image:
+        """`base` plus a recipe's own system packages, from the staged cell's Dockerfile."""
+        key = sha256_json([base.key, packages, sha256_file(SYSTEM_SCRIPT)])
+        name = f"{REPOSITORY}/system:{key[:16]}"
+        with self.cache.lock(name, "another build of the system packages"):
+            return self._kept(name) or self._install(name, base, context, {})
+
+    def _kept(self, name: str) -> Image | None:
+        return None if self.refresh and name not in self._refreshed else self.engine.inspect(name)
+
+    def _make(self, target: Target) -> Image:
+        base = target.spec.base
+        root, origin = None, "registry"
+        if self.mode != "bootstrap":
+            try:
+                root = self._pulled(target)
+            except UnreachableError as error:
+                if self.mode == "registry" or not debian_suite(base):
+                    raise
+                say(f"{error.message}; bootstrapping the same Debian release instead")
+        with self.cache.scratch() as folder:
+            if root is None:
+                root, origin = self._bootstrapped(target, folder), "bootstrap"
+                base = f"Debian {debian_suite(base)}, by mmdebstrap"
+            stage_scripts(base_dockerfile(target), folder / "context")
+            labels = {settings.ORIGIN_LABEL: origin, settings.SYSTEM_BASE_LABEL: base}
+            return self._install(_name(target, origin), root, folder / "context", labels)
+
+    def _pulled(self, target: Target) -> Image:
+        base = target.spec.base
+        if image := self.engine.inspect(base):
+            return image
+        if base.startswith(f"{REPOSITORY}/"):
+            raise HostError(
+                f"{target.where}: the local image {base} does not exist", next_step="build it first"
+            )
+        self._require_network(f"pulling {base}")
+        with step(f"pull {base}"):
+            return self.engine.pull(base, target.spec.platform)
+
+    def _bootstrapped(self, target: Target, folder: Path) -> Image:
+        self._require_network("bootstrapping Debian")
+        suite, platform = debian_suite(target.spec.base), target.spec.platform
+        with step(f"bootstrap Debian {suite}"):
+            bootstrap(target, folder / "root.tar")
+            name = f"{REPOSITORY}/bootstrap:{suite}-{platform.partition('/')[2]}"
+            return self.engine.import_root(folder / "root.tar", name, platform)
+
+    def _install(self, name: str, root: Image, context: Path, labels: Mapping[str, str]) -> Image:
+        self._require_network("installing system packages")
+        with step("install system packages"), self.cache.scratch() as folder:
+            request = BuildRequest(
+                context=context,
+                tag=name,
+                platform=root.platform,
+                log=build_log(self.cache, name),
+                stage="system",
+                network="host",
+                fresh=self.refresh,
+                arguments={"BASE": root.name},
+                labels=labels,
+                secrets=apt.write_secrets(folder),
+            )
+            image = self.engine.build(request)
+        self._refreshed.add(name)
+        return image
+
+    def _require_network(self, work: str) -> None:
+        if self.offline:
+            raise HostError(
+                f"--offline, but {work} needs the network",
+                next_step="build once with the network, or bring the image from a connected "
+                f"machine with `{self.engine.kind} save` and `{self.engine.kind} load`",
+            )
+
+
+def _name(target: Target, origin: str) -> str:
+    """Targets that differ only in their wheels share one system layer."""
+    stage = render("system.Dockerfile.j2", target=target)
+    key = sha256_json([target.spec.base, target.spec.platform, stage, sha256_file(SYSTEM_SCRIPT)])
+    return f"{REPOSITORY}/system:{key[:16]}-{origin}"

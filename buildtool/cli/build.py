@@ -1,0 +1,64 @@
+"""`buildtool build`."""
+
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from buildtool.build.system import BaseMode
+from buildtool.cli import options
+from buildtool.cli.output import print_outcomes
+from buildtool.config.select import Selection, select_buildable, with_sources
+from buildtool.config.workspace import Workspace
+from buildtool.engine import find_engine
+from buildtool.fetch.wheels import Fetcher
+from buildtool.pipeline import BuildOptions, build_cells, exit_code
+from buildtool.validate.run import Probing
+
+
+@click.command("build")
+@options.selection_options
+@options.source_options
+@options.fetch_options
+@click.option("--locked", is_flag=True, help="Refuse a missing lock instead of writing it.")
+@click.option(
+    "--base",
+    type=click.Choice(get_args(BaseMode)),
+    default="auto",
+    help="Where a slim target's Debian comes from. `auto` bootstraps if no registry answers.",
+)
+@click.option("--refresh-system", is_flag=True, help="Make the system layer again.")
+@click.option("--no-validate", is_flag=True, help="Build without running the probe.")
+@options.probe_options
+@options.reports_option
+@options.engine_option
+@options.json_option
+@options.workspace_options
+def command(
+    workspace: Workspace,
+    selection: Selection,
+    sources: dict[str, Path],
+    fetcher: Fetcher,
+    locked: bool,
+    base: BaseMode,
+    refresh_system: bool,
+    no_validate: bool,
+    probing: Probing,
+    reports: Path | None,
+    engine: str | None,
+    as_json: bool,
+) -> None:
+    """Every chosen cell is tried, and the highest exit code wins."""
+    if no_validate and (probing.require or probing.checks):
+        raise click.UsageError("--no-validate excludes --require and --check")
+    cells = with_sources(select_buildable(workspace, selection), sources)
+    chosen = BuildOptions(
+        locked=locked,
+        base=base,
+        refresh_system=refresh_system,
+        probing=None if no_validate else probing,
+    )
+    reports = reports or fetcher.cache.root / "reports"
+    outcomes = build_cells(workspace, cells, fetcher, lambda: find_engine(engine), chosen, reports)
+    print_outcomes(outcomes, as_json)
+    raise click.exceptions.Exit(exit_code(outcomes))

@@ -1,0 +1,118 @@
+"""Options that several commands share. Each group reaches the command as one value."""
+
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from buildtool.cli import matrix_option
+from buildtool.config.select import Selection
+from buildtool.config.workspace import Workspace, load_workspace
+from buildtool.probe.report import CHECKS, LEVELS
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+FOLDER = click.Path(file_okay=False, path_type=Path, resolve_path=True)
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON document on standard output."
+)
+engine_option = click.option(
+    "--engine", metavar="NAME", help="docker, podman or a path. Default: the one that answers."
+)
+
+
+def _group(
+    name: str, make: Callable[..., object], takes: Sequence[str], *options: Any
+) -> Decorator:
+    """Add `options`, and pass the command `make(...)` of their values under `name`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(**values: Any) -> Any:
+            made = make(**{key: values.pop(key) for key in takes})
+            return command(**values, **{name: made})
+
+        decorated: Command = wrapper
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def current_workspace() -> Workspace:
+    matrix = click.get_current_context().meta.get("matrix")
+    return load_workspace(Path(matrix) if matrix else None)
+
+
+def _fetcher(offline: bool, wheelhouses: tuple[Path, ...]) -> object:
+    # Imported here, like the probing below, to keep `list` quick.
+    from buildtool.fetch.cache import Cache
+    from buildtool.fetch.wheels import Fetcher
+    from buildtool.index import Access
+
+    return Fetcher(Cache(), Access(offline=offline, wheelhouses=wheelhouses))
+
+
+def _probing(**values: Any) -> object:
+    from buildtool.validate.run import Probing
+
+    return Probing(**values)
+
+
+def _sources(sources: Sequence[str]) -> dict[str, Path]:
+    pairs = [text.partition("=") for text in sources]
+    if not all(project and path for project, _, path in pairs):
+        raise click.BadParameter("write PROJECT=PATH", param_hint="--source")
+    return {project: Path(path).expanduser() for project, _, path in pairs}
+
+
+def _many(flag: str, name: str, metavar: str, text: str, **more: Any) -> Any:
+    return click.option(flag, name, metavar=metavar, multiple=True, help=text, **more)
+
+
+workspace_options = _group("workspace", current_workspace, (), matrix_option)
+selection_options = _group(
+    "selection",
+    Selection,
+    ("ids", "targets", "projects", "gpus"),
+    click.argument("ids", metavar="[CELL]...", nargs=-1),
+    _many("--target", "targets", "GLOB", "Only these targets. Repeatable."),
+    _many("--project", "projects", "GLOB", "Only these projects. Repeatable."),
+    _many("--gpu", "gpus", "NAME", "Only targets that serve this GPU. Repeatable."),
+)
+fetch_options = _group(
+    "fetcher",
+    _fetcher,
+    ("offline", "wheelhouses"),
+    click.option("--offline", is_flag=True, help="Use only the cache and the wheelhouses."),
+    _many(
+        "--wheelhouse",
+        "wheelhouses",
+        "DIR",
+        "Take files from this folder first. Repeatable.",
+        type=click.Path(exists=True, file_okay=False, path_type=Path, resolve_path=True),
+    ),
+)
+source_options = _group(
+    "sources",
+    _sources,
+    ("sources",),
+    _many("--source", "sources", "PROJECT=PATH", "Use a local folder as the project's source."),
+)
+probe_options = _group(
+    "probing",
+    _probing,
+    ("require", "checks", "timeout"),
+    click.option("--require", type=click.Choice(LEVELS), help="Fail below this level."),
+    _many("--check", "checks", "NAME", "Run only these checks.", type=click.Choice(CHECKS)),
+    click.option(
+        "--timeout", type=click.IntRange(min=1), metavar="SECONDS", help="Each check's time limit."
+    ),
+)
+reports_option = click.option(
+    "--reports", type=FOLDER, metavar="DIR", help="Where to keep reports. Default: in the cache."
+)

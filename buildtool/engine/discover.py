@@ -1,0 +1,88 @@
+"""Finding an engine that answers."""
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from buildtool import programs
+from buildtool.engine.client import Engine
+from buildtool.errors import HostError
+
+_ANSWER_SECONDS = 15
+_LEAST_DOCKER = (20, 10)
+# From this release on, the client leaves BuildKit to the buildx plugin.
+_NEEDS_BUILDX = (23, 0)
+
+
+class NoEngineError(HostError):
+    """Neither Docker nor Podman answers."""
+
+
+class _UnusableError(Exception):
+    pass
+
+
+def find_engine(choice: str | None = None) -> Engine:
+    """`choice` is `docker`, `podman` or a program's path; the default is BUILDTOOL_ENGINE."""
+    choice = choice or os.environ.get("BUILDTOOL_ENGINE")
+    reasons = []
+    for name in [choice] if choice else ["docker", "podman"]:
+        # Every copy on PATH, because the first may be a client that cannot build.
+        candidates = list(_on_path(name))
+        reasons += [] if candidates else [f"{name}: not installed"]
+        for program in candidates:
+            try:
+                return _connect(program)
+            except _UnusableError as error:
+                reasons.append(f"{program}: {error}")
+    raise NoEngineError(
+        "no container engine answers",
+        detail="\n".join(reasons),
+        next_step="install and start Docker (20.10 or later) or Podman; "
+        "in a checkout, `scripts/with-engine COMMAND` starts a private one",
+    )
+
+
+def _on_path(name: str) -> Iterator[Path]:
+    seen = set()
+    for folder in ["."] if "/" in name else os.get_exec_path():
+        path = Path(folder, name).absolute()
+        if path.is_file() and os.access(path, os.X_OK) and path.resolve() not in seen:
+            seen.add(path.resolve())
+            yield path
+
+
+def _ask(program: Path, *arguments: str) -> str:
+    try:
+        result = programs.run([program, *arguments], timeout=_ANSWER_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise _UnusableError(f"no answer in {_ANSWER_SECONDS} s") from None
+    if result.returncode:
+        raise _UnusableError(programs.tail(result.stderr, 1))
+    return result.stdout
+
+
+def _release(text: str) -> tuple[int, int]:
+    match = re.search(r"(\d+)\.(\d+)", text)
+    return (int(match[1]), int(match[2])) if match else (0, 0)
+
+
+def _connect(program: Path) -> Engine:
+    client = _ask(program, "--version")
+    if "podman" in client.lower():
+        info = json.loads(_ask(program, "info", "--format", "json"))
+        version, storage = info["version"]["Version"], info["store"]["graphRoot"]
+        return Engine(kind="podman", program=program, version=version, storage=Path(storage))
+    version = _ask(program, "version", "--format", "{{.Server.Version}}").strip()
+    if _release(version) < _LEAST_DOCKER:
+        raise _UnusableError(f"Docker {version} is older than 20.10")
+    if _release(client) >= _NEEDS_BUILDX:
+        try:
+            _ask(program, "buildx", "version")
+        except _UnusableError:
+            raise _UnusableError("this client cannot build without the buildx plugin") from None
+    storage = _ask(program, "info", "--format", "{{.DockerRootDir}}").strip()
+    return Engine(kind="docker", program=program, version=version, storage=Path(storage))

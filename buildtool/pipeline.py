@@ -1,0 +1,137 @@
+"""Taking several cells through the stages, so that one's failure does not stop the others."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from buildtool.build import settings
+from buildtool.build.dockerfile import DockerfileBuilder
+from buildtool.build.system import BaseMode, Systems
+from buildtool.config.cell import Cell
+from buildtool.config.workspace import Workspace
+from buildtool.engine import Engine, Image
+from buildtool.errors import BuildtoolError, HostError, host_failures
+from buildtool.fetch.wheels import Fetcher
+from buildtool.lock.store import LockStore, Policy
+from buildtool.plan import cell_image, make_plan
+from buildtool.progress import say
+from buildtool.validate.run import Evidence, Probing, validate
+
+
+@dataclass(kw_only=True)
+class Outcome:
+    """How far one cell got."""
+
+    id: str
+    image: Image | None = None
+    evidence: Evidence | None = None
+    error: BuildtoolError | None = None
+
+    @property
+    def level(self) -> str | None:
+        return self.evidence.report["level"] if self.evidence else None
+
+    @property
+    def checks(self) -> list[dict[str, Any]]:
+        return list(self.evidence.report["checks"]) if self.evidence else []
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "image": self.image and self.image.name,
+            "key": self.image and self.image.key,
+            "digest": None,
+            "system": self.image and self.image.labels.get(settings.ORIGIN_LABEL),
+            "level": self.level,
+            "checks": [
+                {k: check[k] for k in ("name", "status", "detail")} for check in self.checks
+            ],
+            "report": self.evidence and str(self.evidence.folder),
+            "error": self.error and str(self.error),
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildOptions:
+    locked: bool = False
+    base: BaseMode = "auto"
+    refresh_system: bool = False
+    # None builds without validating.
+    probing: Probing | None = None
+
+
+def for_each(cells: Sequence[Cell], work: Callable[[Cell, Outcome], object]) -> list[Outcome]:
+    """Try every cell. A failure is reported as it happens and kept in the cell's outcome."""
+    outcomes = [Outcome(id=cell.id) for cell in cells]
+    reported = set()
+    for cell, outcome in zip(cells, outcomes, strict=True):
+        try:
+            with host_failures():
+                work(cell, outcome)
+        except BuildtoolError as error:
+            outcome.error = error
+            if str(error) not in reported:
+                reported.add(str(error))
+                say(f"error: {error}")
+    return outcomes
+
+
+def exit_code(outcomes: Sequence[Outcome]) -> int:
+    return max((outcome.error.exit_code for outcome in outcomes if outcome.error), default=0)
+
+
+def build_cells(
+    workspace: Workspace,
+    cells: Sequence[Cell],
+    fetcher: Fetcher,
+    connect: Callable[[], Engine],
+    options: BuildOptions,
+    reports: Path,
+) -> list[Outcome]:
+    """`connect` is called late, so that bad input is reported even where no engine answers."""
+    store = LockStore(workspace, fetcher, Policy.CHECK if options.locked else Policy.MISSING)
+    builder: DockerfileBuilder | None = None
+
+    def work(cell: Cell, outcome: Outcome) -> None:
+        nonlocal builder
+        plan = make_plan(cell, store)
+        if builder is None:
+            engine = connect()
+            systems = Systems(
+                engine=engine,
+                cache=fetcher.cache,
+                mode=options.base,
+                refresh=options.refresh_system,
+                offline=fetcher.access.offline,
+            )
+            builder = DockerfileBuilder(engine=engine, fetcher=fetcher, systems=systems)
+        outcome.image = builder.build(plan)
+        if options.probing:
+            _probe(builder.engine, outcome.image, outcome, options.probing, reports)
+
+    with fetcher.cache.in_use():
+        return for_each(cells, work)
+
+
+def validate_cells(
+    cells: Sequence[Cell], engine: Engine, probing: Probing, reports: Path, name: str | None = None
+) -> list[Outcome]:
+    """Probe the cells' local images, or the image called `name` as the one cell's."""
+
+    def work(cell: Cell, outcome: Outcome) -> None:
+        outcome.image = engine.inspect(name or cell_image(cell))
+        if outcome.image is None:
+            raise HostError(
+                f"there is no local image {name or cell_image(cell)}",
+                next_step=f"buildtool build {cell.id}",
+            )
+        outcome.id = outcome.image.labels.get(settings.CELL_LABEL, cell.id)
+        _probe(engine, outcome.image, outcome, probing, reports)
+
+    return for_each(cells, work)
+
+
+def _probe(engine: Engine, image: Image, outcome: Outcome, probing: Probing, reports: Path) -> None:
+    outcome.evidence = validate(engine, image, probing, reports)
+    outcome.evidence.verify(probing.require)

@@ -1,0 +1,159 @@
+"""Running the probe in a container that is as restricted as a cluster's."""
+
+import json
+import secrets
+import shutil
+import subprocess
+import sys
+import tarfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from buildtool import programs
+from buildtool.build import settings
+from buildtool.engine import Engine, Image
+from buildtool.engine.gpus import gpu_options
+from buildtool.errors import CheckError, HostError, InputError
+from buildtool.files import write_atomically
+from buildtool.probe.report import Check, obstacles, reaches
+from buildtool.progress import say
+from buildtool.validate.page import render_page
+
+_OUT = "/tmp/report"
+# An id without a passwd entry or a home, on a root that cannot be written, with no network.
+_RESTRICTIONS = ("--user=54321:54321", "--read-only", "--volume=/tmp", "--network=none")
+_LIMITS = ("--shm-size=2g", "--hostname=localhost", "--label=buildtool.container=validate")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Probing:
+    """Which checks to run and the level that they must reach."""
+
+    require: str | None = None
+    checks: Sequence[str] = ()
+    timeout: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    report: dict[str, Any]
+    folder: Path
+
+    @property
+    def page(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
+    def checks(self) -> list[Check]:
+        return [Check(**check) for check in self.report["checks"]]
+
+    def verify(self, require: str | None) -> None:
+        """Raise unless every check that ran has passed and the level is the required one."""
+        cell, level = self.report["cell"], self.report["level"]
+        if failed := [check for check in self.checks if check.status == "failed"]:
+            raise CheckError(
+                f"{cell} failed {', '.join(check.name for check in failed)}",
+                detail="\n".join(f"{check.name}: {check.detail}" for check in failed),
+                next_step=f"read the logs in {self.page}",
+            )
+        if not self.report["complete"]:
+            raise CheckError(
+                f"the probe of {cell} was ended before it finished",
+                next_step=f"check the host's memory, and the logs in {self.page}",
+            )
+        if require and not reaches(level, require):
+            by_reason: dict[str, list[str]] = {}
+            for name, reason in obstacles(self.checks, require).items():
+                by_reason.setdefault(reason, []).append(name)
+            raise CheckError(
+                f"{cell} reached level {level or 'none'}, not the required {require}",
+                detail="\n".join(f"{', '.join(names)}: {why}" for why, names in by_reason.items()),
+                next_step="validate on a host where these checks can run",
+            )
+
+
+def validate(engine: Engine, image: Image, probing: Probing, reports: Path) -> Evidence:
+    """Probe `image` and keep the report in a new folder under `reports`."""
+    if settings.CELL_LABEL not in image.labels:
+        raise InputError(
+            f"{image.name} has no probe: buildtool did not build it",
+            next_step="name an image that `buildtool build` made",
+        )
+    command = ["buildtool-check", "--out", _OUT, "--key", image.key]
+    command += [f"--check={name}" for name in probing.checks]
+    command += [f"--timeout={probing.timeout}"] if probing.timeout else []
+    gpus = gpu_options(engine, image.labels[settings.BACKEND_LABEL])
+    stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
+    folder = reports / image.key[:16] / f"{stamp}-{secrets.token_hex(2)}"
+
+    say(f"validate {image.name} ...")
+    # By id, since another build may move the name while the probe runs.
+    with engine.container([*_RESTRICTIONS, *_LIMITS, *gpus], image.id, *command) as container:
+        output = _attach(engine, container)
+        _collect(engine, container, folder)
+    if not (folder / "report.json").is_file():
+        raise HostError(
+            f"the probe did not start in {image.name}",
+            detail=programs.tail(output),
+            next_step="install or repair the GPU's container toolkit"
+            if gpus
+            else f"check that `{engine.kind} run` works for {image.platform} images",
+        )
+    report = json.loads((folder / "report.json").read_text(encoding="utf-8"))
+    report["image"] = image.name
+    report["system"] = {
+        "origin": image.labels.get(settings.ORIGIN_LABEL, "registry"),
+        "base": image.labels.get(settings.SYSTEM_BASE_LABEL, ""),
+    }
+    write_atomically(folder / "report.json", json.dumps(report, indent=2) + "\n")
+    evidence = Evidence(report=report, folder=folder)
+
+    write_atomically(evidence.page, render_page(report, folder))
+    return evidence
+
+
+def _attach(engine: Engine, container: str) -> str:
+    """Run the container, passing its progress on and returning it too."""
+    lines = []
+    with subprocess.Popen(
+        [engine.program, "start", "--attach", container],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+    ) as process:
+        assert process.stderr is not None
+        try:
+            for line in process.stderr:
+                lines.append(line)
+                if _OUT not in line:
+                    print(f"  {line}", end="", file=sys.stderr, flush=True)
+        except BaseException:
+            process.kill()
+            raise
+    return "".join(lines)
+
+
+def _collect(engine: Engine, container: str, folder: Path) -> None:
+    """Copy the plain files out. No host folder is mounted, so remote engines work too."""
+    with subprocess.Popen(
+        [engine.program, "cp", f"{container}:{_OUT}", "-"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    ) as process:
+        try:
+            with tarfile.open(fileobj=process.stdout, mode="r|") as archive:
+                for member in archive:
+                    parts = PurePosixPath(member.name).parts[1:]
+                    plain = member.isfile() and parts and ".." not in parts
+                    if plain and (content := archive.extractfile(member)):
+                        path = folder.joinpath(*parts)
+                        path.parent.mkdir(parents=True, exist_ok=True)
+                        with path.open("wb") as copy:
+                            shutil.copyfileobj(content, copy)
+        except tarfile.ReadError:
+            return
