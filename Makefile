@@ -1,0 +1,36 @@
+PROJECT ?= olmo
+TARGET ?= cuda12.8
+PYTHON ?= python3
+
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: build test test-torch lint generated
+
+build: $(READY)
+	scripts/with-engine $(BIN)/buildtool build --project '$(PROJECT)' --target '$(TARGET)'
+
+test: $(READY)
+	scripts/with-engine $(BIN)/pytest --ignore tests/with_torch $(ARGS)
+
+# The probe's numerical tests need a real torch, so they run in the image that `make build` made.
+test-torch: $(READY)
+	scripts/with-engine $(BIN)/python -m tests.in_image '$(PROJECT):$(TARGET)' $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/buildtool lock --check
+	$(BIN)/buildtool render --check
+
+generated: $(READY)
+	$(BIN)/buildtool lock
+	$(BIN)/buildtool render
+
+$(READY): pyproject.toml
+	@$(PYTHON) -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \
+	    { echo "install Python 3.11 or later with venv (Debian: python3-venv), or pass PYTHON=" >&2; exit 3; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
