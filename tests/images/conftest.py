@@ -1,0 +1,75 @@
+"""Real images from tiny wheels, on whichever engine answers."""
+
+import os
+import platform
+import secrets
+from pathlib import Path
+
+import pytest
+from uv import find_uv_bin
+
+from buildtool.build.system import Systems
+from buildtool.config.workspace import load_workspace
+from buildtool.engine import find_engine
+from buildtool.errors import HostError
+from buildtool.fetch.cache import Cache
+from buildtool.resources import builtin_root
+from tests.support.packages import make_wheel
+from tests.support.site import SLIM
+
+
+@pytest.fixture(scope="session")
+def engine(tmp_path_factory):
+    """An engine that has the system layer. Making that, once, is the only use of the network."""
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        pytest.skip("the test images get this host's uv, which must be for x86-64 Linux")
+    try:
+        found = find_engine()
+    except HostError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+    systems = Systems(engine=found, cache=Cache(tmp_path_factory.mktemp("setup")))
+    systems.provide(load_workspace(builtin_root()).targets["cuda12.8"])
+    return found
+
+
+@pytest.fixture(scope="session")
+def installer(tmp_path_factory):
+    files = {"uv-0.13.1.data/scripts/uv": Path(find_uv_bin()).read_bytes()}
+    return make_wheel(tmp_path_factory.mktemp("uv"), "uv", "0.13.1", files=files)
+
+
+@pytest.fixture(scope="session")
+def target(engine):
+    """A name that no real image has. Every image tagged with it is removed at the end."""
+    name = f"test-{secrets.token_hex(3)}"
+    yield name
+    images = engine.require("images", "--format", "{{.Repository}}:{{.Tag}}").split()
+    engine.call("rmi", "--force", *(image for image in images if f":{name}" in image))
+    engine.call("image", "prune", "--force", "--filter", f"label=buildtool.target={name}")
+
+
+@pytest.fixture
+def site(site, installer, target):
+    (site.files / installer.name).symlink_to(installer)
+    site.targets = {target: SLIM | {"gpus": ["h100"]}}
+    site.save()
+    return site
+
+
+@pytest.fixture
+def build(site):
+    def run(*arguments):
+        return site.json("build", "--no-validate", *arguments)
+
+    return run
+
+
+@pytest.fixture
+def inside(engine):
+    def run(image, *command, options=(), code=0):
+        network = [] if "--network=host" in options else ["--network=none"]
+        result = engine.call("run", "--rm", "--pull=never", *network, *options, image, *command)
+        assert result.returncode == code, result.stdout + result.stderr
+        return result.stdout + (result.stderr if code else "")
+
+    return run
