@@ -16,6 +16,11 @@ MAX_DEPTH = 20
 
 KeyPath = tuple[str | int, ...]
 _NULLS = ("", "~", "null", "Null", "NULL")
+_LIKELY_CAUSES = {
+    "\t": "replace the tab with spaces",
+    "\u00a0": "replace the no-break space with an ordinary one",
+    "```": "remove the Markdown fence",
+}
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -46,11 +51,12 @@ def read_document(path: Path) -> Document:
         data = reader.document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        tabbed = any("\t" in row for row in text.split("\n")[line : line + 1])
+        near = "".join(text.split("\n")[max(line - 1, 0) : line + 1])
+        fixes = [fix for mark, fix in _LIKELY_CAUSES.items() if mark in near]
         raise InputError(
             f"{shown(path)}:{line + 1}: not valid YAML: {error.problem}",
-            next_step="replace the tab with spaces"
-            if tabbed
+            next_step=fixes[0]
+            if fixes
             else "check the indentation, and quote text that holds `:`, `#`, `*` or brackets",
         ) from error
     except yaml.reader.ReaderError as error:
