@@ -78,4 +78,6 @@ def suggest(word: str, known: Iterable[str]) -> str:
     names = sorted(known)
     if near := difflib.get_close_matches(word, names, n=1):
         return f"did you mean `{near[0]}`?"
-    return f"use one of: {', '.join(names)}" if names else "there are none yet; add it to matrix.yaml"
+    return (
+        f"use one of: {', '.join(names)}" if names else "there are none yet; add it to matrix.yaml"
+    )

@@ -30,6 +30,22 @@ def write_atomically(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
+def user_path(text: str) -> Path:
+    """With `~` expanded. An unknown user's stays as it is, and is then reported as absent."""
+    try:
+        return Path(text).expanduser()
+    except RuntimeError:
+        return Path(text)
+
+
+def ignored_folder(path: Path) -> Path:
+    """Make a folder for output. Should it lie in a local source, it stays out of the image."""
+    path.mkdir(parents=True, exist_ok=True)
+    if not (path / ".gitignore").exists():
+        (path / ".gitignore").write_text("*\n", encoding="utf-8")
+    return path
+
+
 def human_size(size: float) -> str:
     for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if size >= scale:

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -41,6 +41,8 @@ class Access:
 
     offline: bool = False
     wheelhouses: tuple[Path, ...] = ()
+    # An index that gave no answer is not waited for again by the next cell.
+    silent: list[UnreachableError] = field(default_factory=list, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +101,8 @@ def resolve(
     """The releases that satisfy `requirements` on the target's Python and platform."""
     if not requirements:
         return []
+    if access.silent:
+        raise access.silent[0]
     with tempfile.TemporaryDirectory(prefix="buildtool-") as name:
         folder = Path(name)
         lists = {"requirements": requirements, "constraints": constraints, "overrides": overrides}
@@ -114,11 +118,17 @@ def resolve(
             *("--python-platform", f"{machine}-manylinux_2_{min(glibc_minor(target), 40)}"),
             *([] if dependencies else ["--no-deps"]),
             *(["--offline", "--no-index"] if access.offline else []),
-            *(f"--find-links={path}" for path in _folders(access.wheelhouses)),
+            *(f"--find-links={path.absolute().as_uri()}" for path in _folders(access.wheelhouses)),
         ]
         result = run_uv(arguments, folder)
         if result.returncode:
-            raise _failure(result.stderr)
+            error = _failure(result.stderr)
+            # A project's page ends in a slash; a file that one cell wants by address does not.
+            if isinstance(error, UnreachableError) and re.search(
+                r"://\S+/`?$", result.stderr, re.M
+            ):
+                access.silent.append(error)
+            raise error
         packages = tomllib.loads(output.read_text(encoding="utf-8")).get("packages", [])
     return [_release(package) for package in packages]
 

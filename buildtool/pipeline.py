@@ -7,11 +7,13 @@ from typing import Any
 
 from buildtool.build import settings
 from buildtool.build.dockerfile import DockerfileBuilder
+from buildtool.build.overlay import make_overlay
 from buildtool.build.system import BaseMode, Systems
 from buildtool.config.cell import Cell
 from buildtool.config.workspace import Workspace
 from buildtool.engine import Engine, Image
 from buildtool.errors import BuildtoolError, HostError, host_failures
+from buildtool.fetch.cache import Cache
 from buildtool.fetch.wheels import Fetcher
 from buildtool.lock.store import LockStore, Policy
 from buildtool.plan import cell_image, make_plan
@@ -115,7 +117,12 @@ def build_cells(
 
 
 def validate_cells(
-    cells: Sequence[Cell], engine: Engine, probing: Probing, reports: Path, name: str | None = None
+    workspace: Workspace,
+    cells: Sequence[Cell],
+    engine: Engine,
+    probing: Probing,
+    reports: Path,
+    name: str | None = None,
 ) -> list[Outcome]:
     """Probe the cells' local images, or the image called `name` as the one cell's."""
 
@@ -127,9 +134,19 @@ def validate_cells(
                 next_step=f"buildtool build {cell.id}",
             )
         outcome.id = outcome.image.labels.get(settings.CELL_LABEL, cell.id)
+        if name is None and not _matches_recipe(outcome.image, cell, workspace):
+            say(f"warning: {cell.id} has changed since this image was built; build it again")
         _probe(engine, outcome.image, outcome, probing, reports)
 
     return for_each(cells, work)
+
+
+def _matches_recipe(image: Image, cell: Cell, workspace: Workspace) -> bool:
+    try:
+        plan = make_plan(cell, LockStore(workspace, Fetcher(Cache()), Policy.CHECK))
+        return make_overlay(plan).inputs == image.labels.get(settings.PLAN_LABEL)
+    except BuildtoolError:
+        return False
 
 
 def _probe(engine: Engine, image: Image, outcome: Outcome, probing: Probing, reports: Path) -> None:

@@ -13,6 +13,7 @@ from buildtool.build.render import base_dockerfile
 from buildtool.build.system import Systems, build_log
 from buildtool.engine import Engine, Image
 from buildtool.engine.client import BuildRequest
+from buildtool.errors import CheckError, HostError
 from buildtool.fetch.cache import require_space
 from buildtool.fetch.sdists import needed_files
 from buildtool.fetch.wheels import Fetcher
@@ -31,11 +32,13 @@ class DockerfileBuilder:
     systems: Systems
 
     def build(self, plan: Plan) -> Image:
-        name, overlay = cell_image(plan.cell), make_overlay(plan)
+        name = cell_image(plan.cell)
         with self._context(name) as context:
-            system = self.systems.find(plan.target)
-            base = system and self._current(base_image(plan.target), _base_inputs(plan, system))
-            if base and (image := self._current(name, _cell_inputs(overlay, base))):
+            overlay, system = make_overlay(plan), self.systems.find(plan.target)
+            base = system and self._current(
+                base_image(plan.target), _base_inputs(plan, system), system
+            )
+            if base and (image := self._current(name, _cell_inputs(overlay, base), base)):
                 say(f"{name} is up to date")
                 return image
 
@@ -44,19 +47,28 @@ class DockerfileBuilder:
             # A vendor's image that is out of reach should fail before the wheels are fetched.
             system = system or self.systems.provide(plan.target)
             stage.stage_wheels(plan, plan.lock.packages, self.fetcher, context)
-            base = base or self._base(plan, system)
+            base = self._base(plan, system)
             arguments = {"BASE": base.name}
             if plan.cell.system:
-                arguments["SYSTEM"] = self.systems.with_packages(
-                    base, context, plan.cell.system
-                ).name
-            labels = {settings.INPUTS_LABEL: _cell_inputs(overlay, base)}
-            return self._run(plan, name, context, arguments, labels)
+                with_packages = self.systems.with_packages(base, context, plan.cell.system)
+                arguments["SYSTEM"] = with_packages.name
+            labels = {
+                settings.INPUTS_LABEL: _cell_inputs(overlay, base),
+                settings.PLAN_LABEL: overlay.inputs,
+            }
+            image = self._run(plan, name, context, arguments, labels)
+        if not image.stands_on(base):
+            self.engine.call("rmi", name)
+            raise HostError(
+                f"another build replaced {base.name} while {name} was built on it",
+                next_step="build again, or give the two workspaces' targets different names",
+            )
+        return image
 
     def _base(self, plan: Plan, system: Image) -> Image:
         name, inputs = base_image(plan.target), _base_inputs(plan, system)
         with self._context(name) as context:
-            if image := self._current(name, inputs):
+            if image := self._current(name, inputs, system):
                 return image
             stage.stage_base(plan, self.fetcher, context)
             labels = {settings.INPUTS_LABEL: inputs}
@@ -65,9 +77,10 @@ class DockerfileBuilder:
             arguments = {"BASE" if plan.target.is_vendor else "SYSTEM": system.name}
             return self._run(plan, name, context, arguments, labels)
 
-    def _current(self, name: str, inputs: str) -> Image | None:
+    def _current(self, name: str, inputs: str, parent: Image) -> Image | None:
         image = self.engine.inspect(name)
-        return image if image and image.labels.get(settings.INPUTS_LABEL) == inputs else None
+        fits = image and image.labels.get(settings.INPUTS_LABEL) == inputs
+        return image if image and fits and image.stands_on(parent) else None
 
     def _run(
         self,
@@ -85,8 +98,16 @@ class DockerfileBuilder:
             arguments=arguments,
             labels=labels,
         )
-        with step(f"build {name}"):
-            return self.engine.build(request)
+        try:
+            with step(f"build {name}"):
+                return self.engine.build(request)
+        except CheckError as error:
+            if damaged := self.fetcher.evict_damaged(plan.files):
+                raise CheckError(
+                    f"the cache's copy of {', '.join(damaged)} was damaged, and has been removed",
+                    next_step="build again",
+                ) from error
+            raise
 
     @contextmanager
     def _context(self, name: str) -> Iterator[Path]:

@@ -93,7 +93,7 @@ def _manifest(plan: Plan, smoke_script: str | None) -> dict[str, object]:
         "version": MANIFEST_VERSION,
         "cell": cell.id,
         "backend": plan.target.spec.backend,
-        "packages": plan.versions,
+        "packages": plan.versions | _by_address(plan),
         "overrides": sorted({requirement_name(item) for item in cell.overrides}),
         "kernels": plan.kernels,
         "imports": list(cell.imports),
@@ -103,9 +103,14 @@ def _manifest(plan: Plan, smoke_script: str | None) -> dict[str, object]:
     }
 
 
+def _by_address(plan: Plan) -> dict[str, str]:
+    """Without the local part, which such a wheel may have in its file name and not inside."""
+    return {p.name: p.version.partition("+")[0] for p in plan.lock.packages if p.url}
+
+
 def _constraints(plan: Plan) -> str:
     """Pins for what is tied to this torch: the base, and every wheel that is on no index."""
-    pinned = plan.provided | {p.name: p.version for p in plan.lock.packages if p.url}
+    pinned = plan.provided | _by_address(plan)
     lines = [f"{name}=={version}" for name, version in sorted(pinned.items())]
     lines += ["-c vendor-constraints.txt"] if plan.target.is_vendor else []
     return "# These are built for one another, so installers may not replace them.\n" + "".join(

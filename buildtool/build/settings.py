@@ -12,6 +12,7 @@ CONSTRAINTS = f"{TOOL}/constraints.txt"
 ENTRYPOINT = "/usr/local/bin/buildtool-entry"
 
 INPUTS_LABEL = "buildtool.inputs"
+PLAN_LABEL = "buildtool.plan"
 CELL_LABEL = "buildtool.cell"
 BACKEND_LABEL = "buildtool.backend"
 ORIGIN_LABEL = "buildtool.system.origin"
@@ -94,7 +95,7 @@ def cell_labels(cell: Cell) -> dict[str, str]:
         "org.opencontainers.image.title": cell.id,
         "org.opencontainers.image.description": cell.description,
         # Set even when empty, or a vendor base's own would show through.
-        "org.opencontainers.image.source": git.address if git else "",
+        "org.opencontainers.image.source": git.address if git and ":" in git.address else "",
         "org.opencontainers.image.revision": git.commit if git else "",
         "org.opencontainers.image.version": cell.tag,
         CELL_LABEL: cell.id,

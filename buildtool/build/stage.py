@@ -14,6 +14,7 @@ from buildtool.fetch.sdists import fetch_wheels
 from buildtool.fetch.sources import write_source
 from buildtool.fetch.trees import open_modes
 from buildtool.fetch.wheels import Fetcher
+from buildtool.files import ignored_folder
 from buildtool.lock.pylock import Lock, Package, dump_lock
 from buildtool.plan import Plan
 
@@ -42,6 +43,11 @@ def stage_project(plan: Plan, overlay: Overlay, fetcher: Fetcher, folder: Path) 
     write_source(plan.cell, fetcher, folder / "source")
     overlay.write(folder / "overlay")
     open_modes(folder / "overlay")
+    if make_overlay(plan).inputs != overlay.inputs:
+        raise CheckError(
+            f"the source or a script of {plan.cell.id} changed while it was copied",
+            next_step="build again",
+        )
 
 
 def stage_wheels(plan: Plan, packages: Sequence[Package], fetcher: Fetcher, folder: Path) -> None:
@@ -88,6 +94,7 @@ def export_contexts(plan: Plan, fetcher: Fetcher, out: Path) -> tuple[Path, Path
     try:
         for draft in drafts:
             shutil.rmtree(draft, ignore_errors=True)
+            ignored_folder(draft)
         stage_project(plan, make_overlay(plan), fetcher, drafts[1])
         stage_wheels(plan, plan.lock.packages, fetcher, drafts[1])
         stage_base(plan, fetcher, drafts[0])

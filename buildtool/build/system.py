@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 from buildtool.build import apt, settings
@@ -98,7 +99,8 @@ class Systems:
 
     def _install(self, name: str, root: Image, context: Path, labels: Mapping[str, str]) -> Image:
         self._require_network("installing system packages")
-        with step("install system packages"), self.cache.scratch() as folder:
+        # Not in the cache, whose path may hold a comma, which the engines' --secret cannot take.
+        with step("install system packages"), TemporaryDirectory(prefix="buildtool-") as folder:
             request = BuildRequest(
                 context=context,
                 tag=name,
@@ -109,7 +111,7 @@ class Systems:
                 fresh=self.refresh,
                 arguments={"BASE": root.name},
                 labels=labels,
-                secrets=apt.write_secrets(folder),
+                secrets=apt.write_secrets(Path(folder)),
             )
             image = self.engine.build(request)
         self._refreshed.add(name)

@@ -1,6 +1,7 @@
 """The command line: it parses, calls one library function and prints."""
 
 import importlib
+import os
 import signal
 import sys
 
@@ -73,4 +74,10 @@ def cli() -> None:
 def main() -> None:
     # Unwinding, rather than dying at once, removes containers and scratch folders.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    cli(prog_name="buildtool")
+    try:
+        cli(prog_name="buildtool")
+    except SystemExit as stop:
+        if stop.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
+            # An ordinary exit would wait for download threads that are blocked on the network.
+            os._exit(stop.code)
+        raise

@@ -10,6 +10,7 @@ import click
 from buildtool.cli import matrix_option
 from buildtool.config.select import Selection
 from buildtool.config.workspace import Workspace, load_workspace
+from buildtool.files import user_path
 from buildtool.probe.report import CHECKS, LEVELS
 
 Command = Callable[..., Any]
@@ -67,7 +68,7 @@ def _sources(sources: Sequence[str]) -> dict[str, Path]:
     pairs = [text.partition("=") for text in sources]
     if not all(project and path for project, _, path in pairs):
         raise click.BadParameter("write PROJECT=PATH", param_hint="--source")
-    return {project: Path(path).expanduser() for project, _, path in pairs}
+    return {project: user_path(path) for project, _, path in pairs}
 
 
 def _many(flag: str, name: str, metavar: str, text: str, **more: Any) -> Any:

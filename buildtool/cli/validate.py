@@ -34,6 +34,6 @@ def command(
     """This host's GPUs are used if it has any. Nothing is built or pulled."""
     cells = [select_one(workspace, selection)] if image else select_buildable(workspace, selection)
     reports = reports or Cache().root / "reports"
-    outcomes = validate_cells(cells, find_engine(engine), probing, reports, image)
+    outcomes = validate_cells(workspace, cells, find_engine(engine), probing, reports, image)
     print_outcomes(outcomes, as_json)
     raise click.exceptions.Exit(exit_code(outcomes))

@@ -10,6 +10,7 @@ from buildtool.catalog import Gpu
 from buildtool.config.document import Document, KeyPath
 from buildtool.config.schema import Additions, EditSpec, RecipeSpec, SmokeSpec, TargetSpec, TaskSpec
 from buildtool.errors import InputError
+from buildtool.files import user_path
 
 T = TypeVar("T")
 
@@ -169,6 +170,7 @@ def _source(recipe: Recipe | None) -> GitSource | LocalSource | None:
         return None
     where = recipe.document.where("source")
     if spec.git and spec.commit:
-        return GitSource(address=spec.git, commit=spec.commit, where=where)
-    folder = recipe.folder / Path(spec.path or ".").expanduser()
+        address = spec.git if ":" in spec.git else str(recipe.folder / user_path(spec.git))
+        return GitSource(address=address, commit=spec.commit, where=where)
+    folder = recipe.folder / user_path(spec.path or ".")
     return LocalSource(folder=folder.resolve(), where=where)

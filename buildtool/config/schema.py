@@ -160,7 +160,7 @@ class EditSpec(Model):
 class SmokeSpec(Model):
     script: RelativePath
     devices: tuple[Literal["cpu", "gpu"], ...] = Field(default=("cpu", "gpu"), min_length=1)
-    resume: Literal["exact", "continues", "weights"] = "continues"
+    resume: Literal["exact", "continues", "weights", "none"] = "continues"
     steps: int = Field(default=30, ge=4)
     timeout: PositiveInt = 600
 

@@ -145,7 +145,7 @@ class Engine:
                 "the build uses the same settings",
             )
         # BuildKit numbers the lines that a step printed; they say more than its own summary.
-        printed = re.findall(r"^#\d+ \d+\.\d+ (.*)", output.partition("\n------\n")[2], re.M)
+        printed = re.findall(r"^#\d+ \d+\.\d+ (.*)", output.partition("\n------\n")[0], re.M)
         return CheckError(
             f"building {request.tag} failed",
             detail=programs.tail("\n".join(printed) or output),

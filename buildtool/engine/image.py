@@ -41,6 +41,9 @@ class Image:
     def labels(self) -> Mapping[str, str]:
         return self.config.get("Labels") or {}
 
+    def stands_on(self, parent: "Image") -> bool:
+        return self.layers[: len(parent.layers)] == parent.layers
+
     @property
     def key(self) -> str:
         return content_key(self.platform, self.layers, self.config)

@@ -17,7 +17,7 @@ from typing import IO
 from platformdirs import user_cache_path
 
 from buildtool.errors import disk_full
-from buildtool.files import human_size, sha256_file
+from buildtool.files import human_size, ignored_folder, sha256_file
 from buildtool.progress import say
 
 LAYOUT = "v1"
@@ -29,7 +29,7 @@ class Cache:
         self.root = Path(chosen).expanduser().absolute() / LAYOUT
 
     def folder(self, name: str) -> Path:
-        path = self.root / name
+        path = ignored_folder(self.root) / name
         path.mkdir(parents=True, exist_ok=True)
         return path
 

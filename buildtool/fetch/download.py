@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import certifi
 import httpx
@@ -33,6 +34,29 @@ class _TryAgainError(Exception):
         self.pause = pause
 
 
+class _Routes(httpx.BaseTransport):
+    """Chooses the proxy for each request. httpx's own choice fails on ranges in no_proxy."""
+
+    def __init__(self) -> None:
+        self._trust = ssl.create_default_context()
+        self._trust.load_verify_locations(certifi.where())
+        self._transports: dict[str | None, httpx.HTTPTransport] = {}
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        proxies = {} if proxy_bypass(request.url.netloc.decode()) else getproxies()
+        proxy = proxies.get(request.url.scheme) or proxies.get("all")
+        if proxy not in self._transports:
+            address = f"http://{proxy}" if proxy and "://" not in proxy else proxy
+            try:
+                self._transports[proxy] = httpx.HTTPTransport(verify=self._trust, proxy=address)
+            except (ValueError, httpx.InvalidURL) as error:
+                raise HostError(
+                    f"cannot use the proxy {address}",
+                    next_step="set https_proxy, http_proxy or all_proxy to an http or socks5 one",
+                ) from error
+        return self._transports[proxy].handle_request(request)
+
+
 class Downloader:
     """Shared by threads and by cells, so that a dead host costs its time-out only once."""
 
@@ -42,10 +66,9 @@ class Downloader:
 
     @cached_property
     def _client(self) -> httpx.Client:
-        trust = ssl.create_default_context()
-        trust.load_verify_locations(certifi.where())
         return httpx.Client(
-            verify=trust,
+            transport=_Routes(),
+            trust_env=False,
             timeout=_TIMEOUT,
             follow_redirects=True,
             headers={"User-Agent": f"buildtool/{__version__}", "Accept-Encoding": "identity"},
@@ -69,7 +92,7 @@ class Downloader:
                 # A link that keeps breaking but keeps delivering is worth staying on.
                 failures = 1 if path.stat().st_size > furthest else failures + 1
                 furthest = max(furthest, path.stat().st_size)
-                silent = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
+                silent = (httpx.ConnectError, httpx.TimeoutException, httpx.ProxyError)
                 if isinstance(error, silent) and failures >= _CONNECT_ATTEMPTS:
                     self._dead[origin] = UnreachableError(
                         f"cannot reach {origin}", detail=f"{url}: {error}", next_step=WAY_ROUND

@@ -10,12 +10,15 @@ from buildtool.fetch.trees import (
     Tree,
     copy_tree,
     open_modes,
+    secrets_in,
     tree_checksum,
     whole_tree,
+    without_private,
     working_tree,
 )
 from buildtool.fetch.wheels import Fetcher
 from buildtool.files import sha256_json
+from buildtool.progress import say
 
 
 def source_checksum(cell: Cell) -> str | None:
@@ -24,7 +27,9 @@ def source_checksum(cell: Cell) -> str | None:
         return None
     if isinstance(cell.source, GitSource):
         return sha256_json([cell.source.commit, edits_checksum(cell.edits)])
-    return sha256_json([tree_checksum(_local_tree(cell.source)), edits_checksum(cell.edits)])
+    return sha256_json(
+        [tree_checksum(without_private(_local_tree(cell.source))), edits_checksum(cell.edits)]
+    )
 
 
 def write_source(cell: Cell, fetcher: Fetcher, destination: Path) -> None:
@@ -35,6 +40,9 @@ def write_source(cell: Cell, fetcher: Fetcher, destination: Path) -> None:
         tree = whole_tree(fetch_commit(cell.source, cell.project, fetcher.cache, offline=offline))
     else:
         tree = _local_tree(cell.source)
+        if secrets := secrets_in(tree):
+            say(f"left out of the image, as they may be secret: {', '.join(secrets[:10])}")
+        tree = without_private(tree)
     copy_tree(tree, destination)
     apply_edits(cell.edits, destination)
     open_modes(destination)

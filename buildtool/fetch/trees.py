@@ -33,17 +33,20 @@ def whole_tree(folder: Path) -> Tree:
 
 def without_private(tree: Tree) -> Tree:
     """Leave out credentials and caches, by name."""
+    return {name: path for name, path in tree.items() if not _named(name, _CLUTTER + _SECRETS)}
 
-    def private(name: str) -> bool:
-        parts = name.split("/")
-        return any(fnmatchcase(part, glob) for part in parts for glob in (*_CLUTTER, *_SECRETS))
 
-    return {name: path for name, path in tree.items() if not private(name)}
+def secrets_in(tree: Tree) -> list[str]:
+    return sorted(name for name in tree if _named(name, _SECRETS) and not _named(name, _CLUTTER))
+
+
+def _named(name: str, globs: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(part, glob) for part in name.split("/") for glob in globs)
 
 
 def working_tree(folder: Path) -> Tree:
-    """A working copy as git sees it, uncommitted work included, without private files."""
-    return without_private({path.relative_to(folder).as_posix(): path for path in _listed(folder)})
+    """A working copy as git sees it, uncommitted work included."""
+    return {path.relative_to(folder).as_posix(): path for path in _listed(folder)}
 
 
 def _listed(folder: Path) -> Iterator[Path]:
@@ -65,6 +68,9 @@ def _listed(folder: Path) -> Iterator[Path]:
             next_step="mend the repository, or use a copy without its .git",
         )
     for path in (folder / name for name in result.stdout.split("\0") if name):
+        # Git still lists the files of a folder that a link has replaced.
+        if path.parent.resolve() != folder.resolve() / path.parent.relative_to(folder):
+            continue
         if path.is_symlink() or path.is_file():
             yield path
         elif (path / ".git").exists():

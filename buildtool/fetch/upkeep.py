@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from buildtool.config.cell import GitSource
-from buildtool.fetch.cache import Cache, link_or_copy
+from buildtool.fetch.cache import Cache
 from buildtool.fetch.sdists import built_wheel, record_path
 from buildtool.fetch.wheels import Fetcher
 from buildtool.lock.pylock import with_build_requirements
@@ -61,11 +61,9 @@ def export(plan: Plan, fetcher: Fetcher, folder: Path) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     for package in packages:
         draft = folder / f".{package.filename}.part"
-        draft.unlink(missing_ok=True)
-        link_or_copy(fetcher.cache.blob(package.sha256), draft)
+        # A copy, not a link: whatever happens to the wheelhouse must not reach the cache.
+        shutil.copyfile(fetcher.cache.blob(package.sha256), draft)
         draft.replace(folder / package.filename)
-        # Renaming one hard link onto another of the same file leaves both.
-        draft.unlink(missing_ok=True)
     return len(packages)
 
 

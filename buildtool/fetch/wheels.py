@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from shutil import copyfile
@@ -57,18 +58,26 @@ class Fetcher:
         urls = self._locate(missing, target)
         downloader = self._downloader
         downloader.cancelled.clear()
-        with (
-            transfer(f"fetch {len(missing)} files", total) as advance,
-            ThreadPoolExecutor(PARALLEL_DOWNLOADS) as pool,
-        ):
+        pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS)
+        with transfer(f"fetch {len(missing)} files", total) as advance:
             jobs = [pool.submit(self._store, p, urls[p.filename], advance) for p in missing]
             try:
                 for job in as_completed(jobs):
                     job.result()
-            except BaseException:
+            except BaseException as error:
                 downloader.cancelled.set()
-                pool.shutdown(cancel_futures=True)
+                # An interrupt does not wait for a stalled server; what is on disk resumes.
+                pool.shutdown(wait=isinstance(error, Exception), cancel_futures=True)
                 raise
+        pool.shutdown()
+
+    def evict_damaged(self, packages: Iterable[Package]) -> list[str]:
+        """Hash the cached copies again, and remove and name those that have changed."""
+        blobs = ((package, self.cache.blob(package.sha256)) for package in packages)
+        damaged = [p for p, path in blobs if path.exists() and sha256_file(path) != p.sha256]
+        for package in damaged:
+            self.cache.blob(package.sha256).unlink(missing_ok=True)
+        return [package.filename for package in damaged]
 
     def fetch_offer(self, package: Package, offer: Offer) -> Path:
         self._downloader.cancelled.clear()
@@ -86,7 +95,7 @@ class Fetcher:
             self._downloader.download(offer.url, folder / "file", None, lambda _: None)
             sha256 = self.cache.keep(folder / "file")
         if offer.sha256 not in (None, sha256):
-            raise _wrong_hash(offer.filename, offer.url, str(offer.sha256), sha256)
+            raise wrong_hash(offer.filename, offer.url, str(offer.sha256), sha256)
         return sha256, _size(self.cache.blob(sha256))
 
     def _locate(self, packages: Sequence[Package], target: Target) -> dict[str, str]:
@@ -105,12 +114,12 @@ class Fetcher:
         while wanted:
             # uv takes one version of a package at a time; a build tool may be pinned at two.
             batch = list({package.name: package for package in wanted}.values())
-            urls |= _ask_index(batch, target)
+            urls |= _ask_index(batch, target, self.access)
             wanted = [package for package in wanted if package not in batch]
         return urls
 
     def _store(self, package: Package, url: str, advance: Advance) -> None:
-        with self.cache.lock(package.sha256):
+        with self.cache.lock(package.sha256, f"another download of {package.filename}"):
             if self.cache.has(package.sha256, package.size):
                 advance(package.size)
                 return
@@ -129,14 +138,14 @@ class Fetcher:
                     return
                 advance(-_size(partial))
                 partial.unlink()
-            raise _wrong_hash(package.filename, str(local or url), package.sha256, found)
+            raise wrong_hash(package.filename, str(local or url), package.sha256, found)
 
 
-def _ask_index(packages: Sequence[Package], target: Target) -> dict[str, str]:
+def _ask_index(packages: Sequence[Package], target: Target, access: Access) -> dict[str, str]:
     advice = "use an index or a --wheelhouse that has them, or run `buildtool lock --upgrade`"
     pins = [f"{package.name}=={package.version}" for package in packages]
     try:
-        releases = index.resolve(pins, target, Access(), dependencies=False)
+        releases = index.resolve(pins, target, replace(access, wheelhouses=()), dependencies=False)
     except UnsatisfiableError as error:
         raise HostError(
             "the index lacks locked releases", detail=error.detail, next_step=advice
@@ -147,7 +156,7 @@ def _ask_index(packages: Sequence[Package], target: Target) -> dict[str, str]:
     return {package.filename: offered[package.filename] for package in packages}
 
 
-def _wrong_hash(filename: str, origin: str, expected: str, found: str) -> CheckError:
+def wrong_hash(filename: str, origin: str, expected: str, found: str) -> CheckError:
     return CheckError(
         f"{filename} has the wrong hash",
         detail=f"from {origin}\nexpected sha256 {expected}\nfound    sha256 {found}",

@@ -14,7 +14,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from buildtool import index
 from buildtool.config.cell import Target
 from buildtool.errors import InputError
-from buildtool.fetch.wheels import Fetcher
+from buildtool.fetch.wheels import Fetcher, wrong_hash
 from buildtool.index import Offer, Release
 from buildtool.lock.pylock import Package
 
@@ -32,16 +32,20 @@ class Pinner:
 
     def pin(self, releases: Iterable[Release], kept: Sequence[Package]) -> tuple[Package, ...]:
         """A file that is in `kept` stays as it was, so that an index cannot swap its content."""
-        known = {package.filename: package for package in kept}
-        pinned = []
-        for release in releases:
-            offer = next((o for o in release.offers if o.filename in known), None)
-            if offer and self._usable(offer):
-                url = None if release.on_index else offer.url
-                pinned.append(replace(known[offer.filename], url=url))
-            else:
-                pinned.append(self._pin(release))
+        known = {package.name: package for package in kept}
+        pinned = (self._kept(r, known.get(r.name)) or self._pin(r) for r in releases)
         return tuple(sorted(pinned, key=lambda package: package.name))
+
+    def _kept(self, release: Release, old: Package | None) -> Package | None:
+        for offer in filter(self._usable, release.offers if old else ()):
+            assert old is not None
+            if release.on_index and (offer.filename, None) == (old.filename, old.url):
+                return old
+            if not release.on_index and offer.url == old.url:
+                if offer.sha256 not in (None, old.sha256):
+                    raise wrong_hash(old.filename, offer.url, old.sha256, str(offer.sha256))
+                return old
+        return None
 
     def _pin(self, release: Release) -> Package:
         offers = [offer for offer in release.offers if self._usable(offer)]
@@ -58,7 +62,7 @@ class Pinner:
             name=release.name,
             # uv refuses a wheel whose file name has a local version that the lock's lacks.
             version=str(parse_wheel_filename(offer.filename)[1]) if is_wheel else release.version,
-            filename=offer.filename,
+            filename=offer.filename if is_wheel or release.on_index else _sdist_name(release),
             size=size,
             sha256=sha256,
             url=None if release.on_index else offer.url,
@@ -83,6 +87,12 @@ class Pinner:
         except InvalidWheelFilename:
             return float("inf")
         return min(ranks.get(tag, float("inf")) for tag in wheel_tags)
+
+
+def _sdist_name(release: Release) -> str:
+    """Forges call every project's archive `main.tar.gz`, and names must differ in a wheelhouse."""
+    suffix = next(s for s in _SDIST_SUFFIXES if release.offers[0].filename.endswith(s))
+    return f"{release.name.replace('-', '_')}-{release.version}{suffix}"
 
 
 @cache

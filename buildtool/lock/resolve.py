@@ -57,6 +57,13 @@ def resolve_base(target: Target, catalog: Catalog, fetcher: Fetcher, previous: L
             detail=error.detail,
             next_step="choose a `torch` and a `python` that the index has a wheel for",
         ) from error
+    if target.spec.backend == "rocm" and any(
+        named_in(r.name, catalog.cuda_runtime) for r in releases
+    ):
+        raise InputError(
+            f"{target.where}: the index's torch {target.torch} is for CUDA (wrong-torch-build)",
+            next_step="use a vendor base, with `provides` and `interpreter`",
+        )
     pinner = Pinner(target=target, fetcher=fetcher)
     return Lock(
         inputs=base_inputs(target),

@@ -17,7 +17,7 @@ from buildtool.build import settings
 from buildtool.engine import Engine, Image
 from buildtool.engine.gpus import gpu_options
 from buildtool.errors import CheckError, HostError, InputError
-from buildtool.files import write_atomically
+from buildtool.files import ignored_folder, write_atomically
 from buildtool.probe.report import Check, obstacles, reaches
 from buildtool.progress import say
 from buildtool.validate.page import render_page
@@ -25,7 +25,7 @@ from buildtool.validate.page import render_page
 _OUT = "/tmp/report"
 # An id without a passwd entry or a home, on a root that cannot be written, with no network.
 _RESTRICTIONS = ("--user=54321:54321", "--read-only", "--volume=/tmp", "--network=none")
-_LIMITS = ("--shm-size=2g", "--hostname=localhost", "--label=buildtool.container=validate")
+_LIMITS = ("--shm-size=8g", "--hostname=localhost", "--label=buildtool.container=validate")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +87,7 @@ def validate(engine: Engine, image: Image, probing: Probing, reports: Path) -> E
     command += [f"--timeout={probing.timeout}"] if probing.timeout else []
     gpus = gpu_options(engine, image.labels[settings.BACKEND_LABEL])
     stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
-    folder = reports / image.key[:16] / f"{stamp}-{secrets.token_hex(2)}"
+    folder = ignored_folder(reports / image.key[:16]) / f"{stamp}-{secrets.token_hex(2)}"
 
     say(f"validate {image.name} ...")
     # By id, since another build may move the name while the probe runs.
@@ -130,7 +130,8 @@ def _attach(engine: Engine, container: str) -> str:
         try:
             for line in process.stderr:
                 lines.append(line)
-                if _OUT not in line:
+                # The container's paths and the probe's verdict are replaced by the host's own.
+                if _OUT not in line and not line.startswith("error:"):
                     print(f"  {line}", end="", file=sys.stderr, flush=True)
         except BaseException:
             process.kill()

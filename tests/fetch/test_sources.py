@@ -87,7 +87,7 @@ def test_a_local_folder_is_edited_as_a_copy_without_private_files(site, source, 
         commit(mine, {})
     write_files(mine, {"new.py": "", "data/x": "", ".env": "TOKEN=1", "keys/id_rsa": ""})
     site.project("app", source + "edits: [{file: train.py, replace: '0', with: '1'}]")
-    site.run(*STAGE, "--source", f"app={mine}")
+    assert "may be secret: .env, keys/id_rsa" in site.run(*STAGE, "--source", f"app={mine}").stderr
     assert staged(site) == {".gitignore": "data/\n", "new.py": "", "train.py": "lr = 1\n"}
     assert (mine / "train.py").read_text() == "lr = 0\n"
 
@@ -100,3 +100,24 @@ def test_an_edit_does_not_follow_a_link_out_of_the_source(site):
     )
     assert "the source has no file train.py" in site.error(*STAGE, code=1)
     assert (site.root / "outside.py").read_text() == "lr = 0\n"
+
+
+def test_output_inside_the_source_stays_out_of_it(site):
+    site.project("app", "source: {path: ../..}")
+    site.run(*STAGE)
+    site.run(*STAGE)
+    assert [name for name in staged(site) if name.startswith("staged")] == []
+
+
+def test_a_folder_replaced_by_a_link_is_not_followed(site):
+    commit(site.root / "mine", {"data/x": "small"})
+    (site.root / "mine/data").rename(site.folder / "disk")
+    (site.root / "mine/data").symlink_to(site.folder / "disk")
+    site.project("app", "source: {path: ../../mine}")
+    site.run(*STAGE)
+    assert list(whole_tree(site.root / "staged/app/tiny/source")) == ["data"]
+
+
+def test_an_unknown_users_home_is_bad_input(site):
+    site.project("app", "source: {path: ~nobody-here/x}")
+    assert "is not a folder" in site.error(*STAGE, code=2)

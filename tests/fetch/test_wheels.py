@@ -152,9 +152,10 @@ def test_an_exported_wheelhouse_serves_a_machine_with_no_network(site, big, monk
 def test_locking_works_from_a_wheelhouse_alone(site):
     site.project("app")
     site.index.close()
-    site.run("lock", "--offline", "--wheelhouse", site.files)
+    house = shutil.copytree(site.files, site.folder / "my wheels,1")
+    site.run("lock", "--offline", "--wheelhouse", house)
     assert site.pins("app:tiny") == {"filelock": "3.0"}
-    assert str(site.files) not in site.lock_path("app:tiny").read_text()
+    assert str(site.folder) not in site.lock_path("app:tiny").read_text()
 
 
 def test_a_wheelhouse_is_not_trusted_either(site, big):
@@ -212,3 +213,19 @@ def test_prune_keeps_what_the_locks_need(site, big):
     site.run(*EXPORT, "--offline")
     site.run("cache", "prune", "--all")
     assert site.json("cache", "ls")["size"] == 0
+
+
+def test_ranges_in_no_proxy_and_a_socks_proxy_are_understood(site, big, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1,fd00::/8")
+    monkeypatch.setenv("all_proxy", f"socks5://127.0.0.1:{closed_port()}")
+    site.run(*EXPORT)
+    assert exported(site, big)
+
+
+def test_sigterm_does_not_wait_for_a_stalled_server(site, big):
+    site.index.faults[big.name] = ["stall"]
+    with site.spawn(*EXPORT) as process:
+        assert site.index.stalled.wait(30)
+        process.terminate()
+        assert process.wait() == 143
+    assert not site.cache.blob(sha256_file(big)).exists()

@@ -2,9 +2,11 @@ import json
 import os
 import shlex
 import subprocess
+from urllib.parse import quote
 
 import pytest
 
+from buildtool.files import sha256_file
 from tests.support.packages import make_sdist
 from tests.support.site import VENDOR, write_files
 
@@ -53,7 +55,11 @@ def test_the_users_text_stays_text_and_a_login_shell_keeps_it(image, inside, eng
 
 def test_an_image_has_bytecode_and_no_caches_or_host_settings(image, inside):
     compiled = inside(image, "find", "/opt", "-name", "*.pyc", "-not", "-path", "*/pip/*")
-    for module in ("torch/__pycache__/__init__", "model/__pycache__/net", "__pycache__/report"):
+    for module in (
+        "site-packages/__pycache__/torch",
+        "model/__pycache__/net",
+        "__pycache__/report",
+    ):
         assert f"{module}.cpython-311.pyc" in compiled
     places = "/tmp /mnt /root/.cache /run/secrets /var/lib/apt/lists /var/cache/apt /etc/apt/auth*"
     assert inside(image, "sh", "-c", f"find {places} -type f -size +0 2>/dev/null; true") == ""
@@ -151,3 +157,25 @@ def test_a_slim_image_serves_as_a_vendors_base(site, image, build, inside, engin
     error = site.error("build", f"on-top:{vendor}", code=1)
     assert "torch is 2.8.0 in the vendor's image, but the target says 2.7.0" in error
     assert "triton is absent" in error
+    assert "--mount" not in error or engine.kind == "podman"
+
+
+def test_pip_accepts_a_wheel_whose_local_version_is_only_in_its_name(site, inside):
+    wheel = site.wheel("kern", "1.0", local="+cu12torch2.8")
+    site.wheel("extra", "1.0", ["kern"])
+    site.project("app", f"requirements: ['kern @ {site.index.url}/files/{quote(wheel.name)}']")
+    (entry,) = site.json("build", "--check=requirements")
+    options = ["--network=host", f"--env=PIP_INDEX_URL={site.index.url}/simple"]
+    output = inside(entry["image"], "pip", "install", "extra", options=options)
+    assert output.endswith("Successfully installed extra-1.0\n")
+
+
+def test_a_damaged_cache_entry_is_named_and_fetched_again(site, build):
+    wheel = site.wheel("fresh", "1.0", files={"fresh.py": os.urandom(8).hex()})
+    site.project("app", "requirements: [fresh]")
+    site.run("cache", "export", "out")
+    blob = site.cache.blob(sha256_file(wheel))
+    blob.chmod(0o644)
+    blob.write_bytes(wheel.read_bytes().replace(b"fresh.py", b"fresH.py"))
+    assert f"copy of {wheel.name} was damaged" in site.error("build", "--no-validate", code=1)
+    assert build()[0]["key"]

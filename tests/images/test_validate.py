@@ -82,6 +82,14 @@ def test_a_required_gpu_is_not_waived(site, build):
     assert "no GPU" in error
 
 
+def test_validate_warns_of_an_image_that_is_behind_its_recipe(site, build):
+    project(site)
+    build()
+    assert "has changed" not in site.run("validate", "--check=imports").stderr
+    project(site, imports="[absent]")
+    assert "has changed since" in site.run("validate", "--check=imports").stderr
+
+
 def test_validate_neither_builds_nor_pulls(site, target):
     site.project("never")
     assert f"next: buildtool build never:{target}" in site.error("validate", code=3)

@@ -2,6 +2,7 @@ import tomllib
 
 import pytest
 
+from buildtool.files import sha256_file
 from buildtool.lock.pylock import dump_lock, read_lock
 from tests.support.index import closed_port
 from tests.support.packages import make_sdist, make_wheel
@@ -172,3 +173,33 @@ def test_a_damaged_lock_is_named_and_an_upgrade_mends_it(site, old, new):
     assert "pylock.toml: the lock is damaged" in site.error("show", "app:tiny", code=2)
     site.run("lock", "--upgrade")
     assert path.read_text() == good
+
+
+def test_another_address_for_the_same_file_name_is_another_pin(site):
+    hashes = []
+    for build in ("a", "b"):
+        wheel = make_wheel(site.files / build, "kern", "1.0", files={"kern.py": build})
+        site.project("app", f"requirements: ['kern @ {site.index.url}/files/{build}/{wheel.name}']")
+        site.run("lock")
+        hashes.append(read_lock(site.lock_path("app:tiny")).packages[1].sha256)
+    assert hashes[0] != hashes[1] == sha256_file(wheel)
+
+
+def test_archives_of_the_same_name_stay_apart(site):
+    for name in ("one", "two"):
+        (site.files / name).mkdir()
+        make_sdist(site.files, name, "1.0").rename(site.files / name / "main.tar.gz")
+    wanted = [f"{name} @ {site.index.url}/files/{name}/main.tar.gz" for name in ("one", "two")]
+    for more in ([], ["filelock"]):
+        site.project("app", f"requirements: {wanted + more}")
+        site.run("lock")
+    site.run("cache", "prune", "--all")
+    site.run("render", "--out", "staged")
+    staged = {path.name[:3] for path in site.root.glob("staged/app/tiny/install/wheels/*")}
+    assert staged == {"fil", "one", "two"}
+
+
+def test_a_slim_rocm_target_does_not_get_the_indexs_cuda_torch(site):
+    site.target("tiny", SLIM | {"backend": "rocm"})
+    site.project("app")
+    assert "torch 2.8.0 is for CUDA (wrong-torch-build)" in site.error("lock", code=2)
