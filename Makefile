@@ -11,7 +11,7 @@ build: $(READY)
 	scripts/with-engine $(BIN)/buildtool build --project '$(PROJECT)' --target '$(TARGET)'
 
 test: $(READY)
-	scripts/with-engine $(BIN)/pytest --ignore tests/with_torch $(ARGS)
+	scripts/with-engine $(BIN)/pytest --numprocesses 3 --ignore tests/with_torch $(ARGS)
 
 # The probe's numerical tests need a real torch, so they run in the image that `make build` made.
 test-torch: $(READY)

@@ -13,6 +13,7 @@ from buildtool.config.workspace import load_workspace
 from buildtool.engine import find_engine
 from buildtool.errors import HostError
 from buildtool.fetch.cache import Cache
+from buildtool.files import sha256_file
 from buildtool.resources import builtin_root
 from tests.support.packages import make_wheel
 from tests.support.site import SLIM
@@ -27,7 +28,8 @@ def engine(tmp_path_factory):
         found = find_engine()
     except HostError as error:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
-    systems = Systems(engine=found, cache=Cache(tmp_path_factory.mktemp("setup")))
+    # One cache for all of pytest's workers, whose lock lets only one of them make it.
+    systems = Systems(engine=found, cache=Cache(tmp_path_factory.getbasetemp().parent / "setup"))
     systems.provide(load_workspace(builtin_root()).targets["cuda12.8"])
     return found
 
@@ -51,6 +53,8 @@ def target(engine):
 @pytest.fixture
 def site(site, installer, target):
     (site.files / installer.name).symlink_to(installer)
+    # The one large file is put in the cache, so that each test need not download it.
+    (site.cache.folder("blobs") / sha256_file(installer)).hardlink_to(installer)
     site.targets = {target: SLIM | {"gpus": ["h100"]}}
     site.save()
     return site

@@ -5,8 +5,14 @@ import hashlib
 import json
 import socket
 import threading
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote, unquote
+
+
+@cache
+def _sha256(path, _modified):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def closed_port():
@@ -67,7 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
         for path in sorted(self.server.folder.glob(f"{project.replace('-', '_')}-[0-9]*")):
             entry = {"filename": path.name, "url": f"/files/{quote(path.name)}", "hashes": {}}
             if self.server.tells_hashes:
-                digest = hashlib.sha256(path.read_bytes()).hexdigest()
+                digest = _sha256(path.resolve(), path.stat().st_mtime_ns)
                 entry |= {"hashes": {"sha256": digest}, "size": path.stat().st_size}
             files.append(entry)
         body = json.dumps({"meta": {"api-version": "1.1"}, "name": project, "files": files})

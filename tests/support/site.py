@@ -26,6 +26,12 @@ VENDOR = {
     "interpreter": "/opt/venv/bin/python",
     "provides": {"torch": "2.8.0"},
 }
+# Enough of torch for the probe to learn that there is no GPU.
+TORCH = """
+from types import SimpleNamespace
+__version__, version = "2.8.0", SimpleNamespace(cuda="12.8", hip="7.2")
+cuda = SimpleNamespace(init=lambda: None, device_count=lambda: 0)
+"""
 
 
 def git(folder, *arguments):
@@ -56,7 +62,7 @@ class Site:
         self.files = folder / "index"
         self.root.mkdir()
         self.wheel("uv", "0.13.0", files={"uv-0.13.0.data/scripts/uv": "#!/bin/sh\n"})
-        self.wheel("torch", "2.8.0", ["filelock", "nvidia-cublas-cu12==12.8"])
+        self.wheel("torch", "2.8.0", ["filelock", "nvidia-cublas-cu12==12.8"], {"torch.py": TORCH})
         self.wheel("nvidia-cublas-cu12", "12.8")
         self.wheel("filelock", "3.0")
         self.index = Index(self.files)
