@@ -31,6 +31,10 @@ class CheckError(BuildtoolError):
     exit_code = 1
 
 
+class AuditError(CheckError):
+    """A cell's binaries do not fit one another, or do not serve its target's GPUs."""
+
+
 class InputError(BuildtoolError):
     """A file or an argument that the user wrote is wrong."""
 

@@ -1,4 +1,4 @@
-"""Facts as data: GPUs and package names. A workspace adds its own under `catalog/`."""
+"""Facts as data: GPUs, package names and binaries. A workspace adds its own under `catalog/`."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat
 
+from buildtool.catalog.binaries import BinariesFile
 from buildtool.config.document import read_document
 from buildtool.config.model import M, Model, matching, parse
 from buildtool.errors import InputError, suggest
@@ -67,6 +68,7 @@ class Catalog:
     torch_family: tuple[str, ...]
     cuda_runtime: tuple[str, ...]
     mistaken: Mapping[str, str]
+    binaries: BinariesFile
 
     def gpu(self, text: str, where: str) -> Gpu:
         """Look up a catalog name, an architecture, or a name as the driver prints it."""
@@ -95,17 +97,30 @@ def named_in(name: str, patterns: Iterable[str]) -> bool:
 
 
 def load_catalog(root: Path) -> Catalog:
-    gpus = _read("gpus.yaml", GpusFile, root)
     packages = _read("packages.yaml", PackagesFile, root)
     return Catalog(
-        cards={name: card for file in gpus for name, card in file.gpus.items()},
-        base=tuple(name for file in packages for name in file.base),
-        torch_family=tuple(name for file in packages for name in file.torch_family),
-        cuda_runtime=tuple(name for file in packages for name in file.cuda_runtime),
-        mistaken={name: why for file in packages for name, why in file.mistaken.items()},
+        cards=_read("gpus.yaml", GpusFile, root).gpus,
+        base=packages.base,
+        torch_family=packages.torch_family,
+        cuda_runtime=packages.cuda_runtime,
+        mistaken=packages.mistaken,
+        binaries=_read("binaries.yaml", BinariesFile, root),
     )
 
 
-def _read(name: str, model: type[M], root: Path) -> list[M]:
-    paths = (Path(__file__).parent / name, root / "catalog" / name)
-    return [parse(read_document(path), model) for path in paths if path.is_file()]
+def _read(name: str, model: type[M], root: Path) -> M:
+    shipped = parse(read_document(Path(__file__).parent / name), model)
+    own = root / "catalog" / name
+    return _merged(shipped, parse(read_document(own), model)) if own.is_file() else shipped
+
+
+def _merged(shipped: M, own: M) -> M:
+    """Lists add up, and a mapping's entry replaces the shipped one of the same name."""
+    values = {}
+    for key, value in own:
+        old = getattr(shipped, key)
+        if isinstance(value, Model):
+            values[key] = _merged(old, value)
+        elif not isinstance(value, str):
+            values[key] = old | value if isinstance(value, dict) else old + value
+    return shipped.model_copy(update=values)

@@ -15,7 +15,8 @@ from buildtool.files import user_path
 T = TypeVar("T")
 
 SLIM_INTERPRETER = "/opt/venv/bin/python"
-SLIM_GLIBC = "2.36"
+# Debian 12's.
+SLIM_GLIBC, SLIM_GLIBCXX = "2.36", "3.4.30"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +51,10 @@ class Target:
     def glibc(self) -> str | None:
         """The base's glibc; unknown for a vendor base that does not declare it."""
         return self.spec.glibc or (None if self.is_vendor else SLIM_GLIBC)
+
+    @property
+    def glibcxx(self) -> str | None:
+        return self.spec.glibcxx or (SLIM_GLIBCXX if self.glibc == SLIM_GLIBC else None)
 
     def serves(self, gpu: Gpu) -> bool:
         """Whether a listed GPU runs the same code. A bare architecture fits any host."""

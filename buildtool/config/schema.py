@@ -96,6 +96,7 @@ class TargetSpec(Model):
     gpus: tuple[str, ...] = ()
     platform: Literal["linux/amd64", "linux/arm64"] = "linux/amd64"
     glibc: MinorVersion | None = None
+    glibcxx: Annotated[str, matching(r"3\.4\.\d{1,3}", "a version such as 3.4.30")] | None = None
     torch: Release | None = None
     interpreter: AbsolutePath | None = None
     provides: dict[PackageName, Release] = Field(default_factory=dict)

@@ -17,6 +17,8 @@ SECTIONS = {
     "blobs": "wheels and sdists, by hash",
     "built": "which wheel each sdist gave",
     "sources": "git sources, by commit",
+    "audits": "what the audit read from each wheel and image",
+    "hashes": "the hashes of files outside the cache",
     "partial": "unfinished downloads",
     "tmp": "work in progress",
     "logs": "build logs",
@@ -69,7 +71,7 @@ def export(plan: Plan, fetcher: Fetcher, folder: Path) -> int:
 
 def _needed(plan: Plan, cache: Cache) -> Iterator[Path]:
     for package in with_build_requirements(plan.files):
-        yield cache.blob(package.sha256)
+        yield from (cache.blob(package.sha256), cache.root / "audits" / f"{package.sha256}.json")
         if not package.is_wheel and (wheel := built_wheel(package, cache)):
             yield from (cache.blob(wheel.sha256), record_path(package, cache))
     if isinstance(plan.cell.source, GitSource):

@@ -45,16 +45,18 @@ class LockStore:
         roots = filter(None, (self.workspace.root, self.workspace.parent))
         return any((root / generated_folder(cell) / LOCK_FILE).exists() for root in roots)
 
-    def locks(self, cell: Cell) -> Locks:
-        target, catalog = cell.target, self.workspace.catalog
+    def base(self, target: Target) -> Lock:
         if target.name not in self._bases:
             self._bases[target.name] = self._current(
                 target,
                 resolve.base_inputs(target),
-                lambda old: resolve.resolve_base(target, catalog, self.fetcher, old),
+                lambda old: resolve.resolve_base(target, self.workspace.catalog, self.fetcher, old),
                 f"buildtool lock --target {target.name}",
             )
-        base = self._bases[target.name]
+        return self._bases[target.name]
+
+    def locks(self, cell: Cell) -> Locks:
+        base, catalog = self.base(cell.target), self.workspace.catalog
         own = self._current(
             cell,
             resolve.cell_inputs(cell, base),

@@ -1,0 +1,76 @@
+"""Auditing a cell, or a target's base, from its locked wheels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from buildtool.audit.environment import Base, Environment, Finding
+from buildtool.audit.judge import Audit, judge
+from buildtool.audit.memo import Memo
+from buildtool.audit.reading import WheelFile, is_remembered, read_image, read_wheels
+from buildtool.catalog import Catalog, Gpu
+from buildtool.config.cell import Target
+from buildtool.engine import Engine, Image
+from buildtool.errors import AuditError
+from buildtool.fetch.sdists import fetch_wheels
+from buildtool.fetch.wheels import Fetcher
+from buildtool.lock.pylock import Package
+from buildtool.plan import Plan
+
+
+def locked_environment(
+    target: Target,
+    packages: Sequence[Package],
+    fetcher: Fetcher,
+    vendor: tuple[Engine, Image] | None,
+) -> Environment:
+    """A wheel that has been read before is not fetched for this."""
+    memo = Memo(fetcher.cache)
+    absent = fetcher.missing(package for package in packages if package.is_wheel)
+    known = [package for package in absent if is_remembered(package.sha256, memo)]
+    wheels = known + fetch_wheels([p for p in packages if p not in known], target, fetcher)
+    files = [
+        WheelFile(filename=w.filename, path=fetcher.cache.blob(w.sha256), sha256=w.sha256)
+        for w in wheels
+    ]
+    if vendor:
+        return read_image(*vendor, memo) + read_wheels(files, memo)
+    versions = {"GLIBC": target.glibc, "GLIBCXX": target.glibcxx}
+    base = Base(
+        name=f"the base of {target.name}",
+        machine=target.spec.platform.partition("/")[2],
+        versions={family: version for family, version in versions.items() if version},
+    )
+    return Environment(base=base) + read_wheels(files, memo)
+
+
+def served(target: Target) -> dict[str, Gpu]:
+    return {gpu.name: gpu for gpu in target.gpus}
+
+
+def without_vendor_base(environment: Environment, target: Target, catalog: Catalog) -> Audit:
+    """With torch unseen, the wheels' own faults can be found but no GPU gets a verdict."""
+    note = Finding(
+        kind="not-judged",
+        severity="note",
+        message=f"not run: the vendor's image of {target.name} has not been pulled",
+        fix=f"buildtool build --target {target.name}",
+    )
+    audit = judge(environment, catalog, required={})
+    faults = [finding for finding in audit.findings if finding.severity != "note"]
+    return replace(audit, findings=[*faults, note], not_run=True)
+
+
+def require_passing(plan: Plan, fetcher: Fetcher, vendor: tuple[Engine, Image] | None) -> Audit:
+    """The gate before a build."""
+    packages = (*plan.base.packages, *plan.lock.packages)
+    environment = locked_environment(plan.target, packages, fetcher, vendor)
+    audit = judge(environment, plan.catalog, required=served(plan.target))
+    if audit.errors:
+        first = audit.errors[0]
+        listed = first.kind == "gpu-arch-missing"
+        raise AuditError(
+            f"{plan.cell.id} fails its audit",
+            detail="\n".join(f"{finding.kind}: {finding.message}" for finding in audit.errors),
+            next_step=first.fix + f", or take it out of `gpus` at {plan.target.where}" * listed,
+        )
+    return audit

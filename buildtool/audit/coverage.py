@@ -1,0 +1,124 @@
+"""From each library's GPU code to a verdict for a package, and for the environment."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from buildtool.audit.codes import Device, Verdict, backend_of, describe, generation
+from buildtool.audit.elf import version_key
+from buildtool.audit.environment import Component, Environment, Library
+from buildtool.catalog import Gpu, named_in
+
+# A library runs on a GPU if at least this share of the fat binaries that count hold code for it.
+# Less than that is a statically linked helper, built for more GPUs than the library itself.
+_LEAST_SHARE = 0.2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Support:
+    """How one package fares on one GPU. `kind` is the finding if that is not natively."""
+
+    component: Component
+    verdict: Verdict
+    reason: str
+    kind: str = "gpu-arch-missing"
+    driver: str | None = None
+
+
+def _is_general(codes: frozenset[str]) -> bool:
+    """Code for a single generation is a special case, which is used only on that generation."""
+    return len({generation(code) for code in codes}) > 1
+
+
+def library_verdict(library: Library, device: Device) -> Verdict:
+    counted: Counter[Verdict] = Counter()
+    for codes, count in library.binary.code.items():
+        verdict = max(map(device.runs, codes))
+        if verdict or _is_general(codes):
+            counted[verdict] += count
+    dispatches = named_in(library.name, device.facts.dispatching)
+    enough = max(1, 0 if dispatches else counted.total() * _LEAST_SHARE)
+    if counted[Verdict.NATIVE] >= enough:
+        return Verdict.NATIVE
+    runs = counted[Verdict.NATIVE] + counted[Verdict.JIT]
+    return Verdict.JIT if runs >= enough else Verdict.MISSING
+
+
+def _code_support(component: Component, gpu: Gpu, device: Device) -> Support | None:
+    holders = [library for library in component.libraries if library.binary.code]
+    # Among equals, the library with the most code is the one to name.
+    holders.sort(key=lambda library: -library.binary.code.total())
+    if not holders:
+        return None
+    # A package for both vendors loads the libraries of the one in use.
+    fitting = [h for h in holders if gpu.backend in map(backend_of, h.binary.architectures)]
+    general = [h for h in fitting if any(map(_is_general, h.binary.code))]
+    verdicts = {
+        library: library_verdict(library, device) for library in general or fitting or holders
+    }
+    # Every general library has to run; of libraries for one generation each, one is chosen.
+    choose = min if general else max
+    library = choose(verdicts, key=lambda library: verdicts[library])
+    verdict, code = verdicts[library], library.binary.code
+    usual = [codes for codes in code if not any(map(device.runs, codes))] if not verdict else code
+    reason = f"holds {describe(frozenset().union(*usual))}"
+    reason += f" (in {library.name})" if len(component.libraries) > 1 else ""
+    compilers = [
+        driver
+        for compiled in verdicts
+        if verdicts[compiled] is Verdict.JIT
+        for codes in compiled.binary.code
+        for one in codes
+        if device.runs(one) and (driver := device.compiler_for(one))
+    ]
+    driver = max(compilers, key=version_key) if compilers and verdict is Verdict.JIT else None
+    return Support(component=component, verdict=verdict, reason=reason, driver=driver)
+
+
+def _support(
+    environment: Environment, component: Component, gpu: Gpu, device: Device
+) -> Support | None:
+    def missing(kind: str, reason: str) -> Support:
+        return Support(component=component, verdict=Verdict.MISSING, reason=reason, kind=kind)
+
+    machines = {library.binary.machine for library in component.libraries}
+    # Any card can be put into an Arm host; only those that are part of one are bound to it.
+    if gpu.host == "arm64" and "amd64" in machines and "arm64" not in machines:
+        return missing("cpu-arch-mismatch", "is built for x86-64, and this GPU sits in an Arm host")
+    if component is environment.torch and environment.backend not in (None, gpu.backend):
+        built = {"cpu": "the CPU alone", "cuda": "CUDA", "rocm": "ROCm"}[str(environment.backend)]
+        return missing("wrong-torch-build", f"is built for {built}")
+    support = _code_support(component, gpu, device)
+    if support is None or support.verdict is not Verdict.MISSING or gpu.backend != "cuda":
+        return support
+    extension = device.facts.extensions.get(component.name)
+    if extension and extension.too_old and int(gpu.arch[3:]) < extension.too_old.below:
+        return missing(extension.too_old.kind, f"needs sm_{extension.too_old.below} or newer")
+    if device.driver:
+        newest = _code_support(
+            component, gpu, Device(arch=gpu.arch, driver=None, facts=device.facts)
+        )
+        if newest and newest.verdict:
+            return missing(
+                "driver-too-old", f"has only PTX for it, which needs driver {newest.driver}"
+            )
+    return support
+
+
+def supports(environment: Environment, gpu: Gpu, device: Device) -> list[Support]:
+    """Every package that has a say, the deciding one first."""
+    found = [_support(environment, component, gpu, device) for component in environment.components]
+    return sorted(
+        filter(None, found), key=lambda s: (s.verdict, s.component is not environment.torch)
+    )
+
+
+def least_driver(environment: Environment, found: Sequence[Support], device: Device) -> str | None:
+    if backend_of(device.arch) != "cuda" or not found or found[0].verdict is Verdict.MISSING:
+        return None
+    drivers = device.facts.drivers
+    linked = {major for _, library in environment.libraries() for major in library.runtimes}
+    majors = {environment.runtime} if environment.runtime else linked
+    needs = [*(drivers.runtime.get(major) for major in majors), drivers.arch.get(device.arch)]
+    needs += [support.driver for support in found]
+    return max(filter(None, needs), key=version_key, default=None)

@@ -1,0 +1,118 @@
+"""What is being judged: packages with their binaries, on a base system."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from buildtool.audit.elf import Binary
+
+Severity = Literal["error", "warning", "note"]
+_TORCH_LIBRARY = re.compile(r"lib(c10|torch|caffe2|shm)(_\w+)?\.so")
+_CUDA_RUNTIME = re.compile(r"libcudart\b.*\.so\.(\d+)(\.\d+)*")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    kind: str
+    severity: Severity
+    message: str
+    fix: str = ""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Library:
+    path: str
+    binary: Binary
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def names(self) -> set[str]:
+        """What others may ask for it by."""
+        return {self.name, self.binary.soname or self.name}
+
+    @property
+    def is_torch(self) -> bool:
+        return bool(_TORCH_LIBRARY.fullmatch(self.name))
+
+    @property
+    def runtimes(self) -> set[int]:
+        """The major versions of the CUDA runtime that it is linked to."""
+        return {major for name in self.binary.needed if (major := runtime_major(name))}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Component:
+    """A package, or a library that belongs to none."""
+
+    name: str
+    version: str = ""
+    libraries: tuple[Library, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}".strip()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Base:
+    """The system underneath. `versions` has its GLIBC and GLIBCXX where they are known."""
+
+    name: str = "the base"
+    machine: str | None = None
+    versions: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Environment:
+    """`findings` are those made while reading it."""
+
+    components: Sequence[Component] = ()
+    base: Base | None = None
+    findings: Sequence[Finding] = ()
+
+    def __add__(self, other: "Environment") -> "Environment":
+        """As if `other` were installed on top: its packages replace those of the same name."""
+        names = {component.name for component in other.components}
+        return Environment(
+            components=[*(c for c in self.components if c.name not in names), *other.components],
+            base=self.base or other.base,
+            findings=[*self.findings, *other.findings],
+        )
+
+    def libraries(self) -> Iterator[tuple[Component, Library]]:
+        return ((owner, library) for owner in self.components for library in owner.libraries)
+
+    @cached_property
+    def by_name(self) -> dict[str, Library]:
+        return {name: library for _, library in self.libraries() for name in library.names}
+
+    @cached_property
+    def torch_libraries(self) -> list[Library]:
+        return [library for _, library in self.libraries() if library.is_torch]
+
+    @cached_property
+    def torch(self) -> Component | None:
+        return next((owner for owner, library in self.libraries() if library.is_torch), None)
+
+    @cached_property
+    def backend(self) -> str | None:
+        """What torch was built for, if enough of it is here to tell."""
+        for backend, suffix in (("rocm", "hip"), ("cuda", "cuda")):
+            if {f"libtorch_{suffix}.so", f"libc10_{suffix}.so"} & self.by_name.keys():
+                return backend
+        whole = {"libtorch_cpu.so", "libtorch_python.so"} <= self.by_name.keys()
+        return "cpu" if whole and self.torch and self.torch.version else None
+
+    @cached_property
+    def runtime(self) -> int | None:
+        """The major version of the CUDA runtime that torch uses."""
+        return max((major for lib in self.torch_libraries for major in lib.runtimes), default=None)
+
+
+def runtime_major(name: str) -> int | None:
+    match = _CUDA_RUNTIME.fullmatch(name)
+    return int(match[1]) if match else None

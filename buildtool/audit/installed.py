@@ -1,0 +1,144 @@
+"""Making an environment of the files in a folder or an image: who owns each, and which count."""
+
+import csv
+import json
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from packaging.utils import canonicalize_name
+
+from buildtool.audit.elf import Binary
+from buildtool.audit.environment import Base, Component, Environment, Finding, Library
+from buildtool.audit.wheel import worth_reading
+
+_RECORD = re.compile(r"(?:(.*)/)?([^/-]+)-([^/]+)\.dist-info/RECORD")
+_CONDA_RECORD = re.compile(r"(?:(.*)/)?conda-meta/[^/]+\.json")
+_SITE = re.compile(r"(.*?)(?:lib(?:64)?/python[\d.t]*/)?(?:site|dist)-packages/")
+# Download caches hold copies that nothing loads.
+_NOT_INSTALLED = re.compile(r"(^|/)(pkgs|\.cache|stubs)/")
+_C_LIBRARIES = {"GLIBC": "libc.so.6", "GLIBCXX": "libstdc++.so.6"}
+
+
+@dataclass(kw_only=True)
+class Listing:
+    """Paths are relative to the top. `records` maps a record's path to [name, version, files]."""
+
+    binaries: dict[str, Binary] = field(default_factory=dict)
+    records: dict[str, tuple[str, str, list[str]]] = field(default_factory=dict)
+    damaged: dict[str, str] = field(default_factory=dict)
+
+    def add_record(self, path: str, text: str) -> None:
+        with suppress(ValueError, LookupError, TypeError, AttributeError, csv.Error):
+            if match := _RECORD.fullmatch(path):
+                lines = [line for line in text.splitlines() if ".so" in line or "ptxas" in line]
+                name, version, files = match[2], match[3], [row[0] for row in csv.reader(lines)]
+            elif match := _CONDA_RECORD.fullmatch(path):
+                record = json.loads(text)
+                name, version, files = record["name"], record["version"], record["files"]
+            else:
+                return
+            owned = [posixpath.normpath(posixpath.join(match[1] or "", file)) for file in files]
+            self.records[path] = (canonicalize_name(name), version, [*filter(worth_reading, owned)])
+
+
+def is_record(path: str) -> bool:
+    return bool(_RECORD.fullmatch(path) or _CONDA_RECORD.fullmatch(path))
+
+
+def assemble(listing: Listing, base: Base, search_path: Sequence[str] = ()) -> Environment:
+    """`search_path` is an image's PATH, which tells its Python from any others that it holds."""
+    libraries = [
+        Library(path=path, binary=binary)
+        for path, binary in sorted(listing.binaries.items())
+        if not _NOT_INSTALLED.search(path)
+    ]
+    prefixes = sorted(
+        {p for lib in libraries if lib.is_torch and (p := _prefix(lib.path)) is not None}
+    )
+    ranks = {f"{posixpath.dirname(entry)}/".lstrip("/"): -n for n, entry in enumerate(search_path)}
+    chosen = max(prefixes, key=lambda prefix: ranks.get(prefix, -len(search_path)), default=None)
+
+    def counts(path: str) -> bool:
+        return not _NOT_INSTALLED.search(path) and (
+            chosen is None or _prefix(path) in (chosen, None)
+        )
+
+    # Nearest first, as the loader would look: the chosen prefix before the system's folders.
+    libraries = [library for library in libraries if counts(library.path)]
+    libraries.sort(key=lambda library: not library.path.startswith(chosen or ""))
+    findings = [
+        Finding(kind="corrupt-binary", severity="error", message=f"{p}: {why}", fix="reinstall it")
+        for p, why in listing.damaged.items()
+        if counts(p)
+    ]
+    if others := [f"{prefix or '.'}" for prefix in prefixes if prefix != chosen]:
+        message = (
+            f"judged the Python in {chosen or '.'}; there is another torch in {', '.join(others)}"
+        )
+        findings.append(Finding(kind="not-judged", severity="note", message=message))
+    records = {path: record for path, record in listing.records.items() if counts(path)}
+    is_python = any(_prefix(path) is not None for path in (*records, *listing.binaries))
+    return Environment(
+        components=_components(_loaded(libraries) if is_python else libraries, records),
+        base=replace(base, versions={**base.versions, **_c_versions(libraries, base.machine)}),
+        findings=findings,
+    )
+
+
+def _prefix(path: str) -> str | None:
+    match = _SITE.match(path)
+    return match[1] if match else None
+
+
+def _loaded(libraries: Sequence[Library]) -> list[Library]:
+    """Python's packages and what they link. A toolkit that merely lies there does not count."""
+    by_name = {name: library for library in reversed(libraries) for name in library.names}
+    reached = dict.fromkeys(lib for lib in libraries if _prefix(lib.path) is not None)
+    by_name |= {name: library for library in reached for name in library.names}
+    queue = list(reached)
+    while queue:
+        for name in queue.pop().binary.needed:
+            if (library := by_name.get(name)) and library not in reached:
+                reached[library] = None
+                queue.append(library)
+    return list(reached)
+
+
+def _components(
+    libraries: Sequence[Library], records: dict[str, tuple[str, str, list[str]]]
+) -> list[Component]:
+    # pip's records come last and win, so that a package has the name that people know.
+    ordered = sorted(records, key=lambda path: path.endswith("RECORD"))
+    owners = {file: records[path][:2] for path in ordered for file in records[path][2]}
+    owned: dict[tuple[str, str], list[Library]] = defaultdict(list)
+    for library in libraries:
+        site = _SITE.match(library.path)
+        top = library.path[site.end() :].partition("/")[0] if site else library.name
+        owned[owners.get(library.path, (top, ""))].append(library)
+    # A package with no binary at all matters too: it may be a kernel that was never compiled.
+    for path in ordered:
+        if path.endswith("RECORD") and not any(name == records[path][0] for name, _ in owned):
+            owned[records[path][:2]] = []
+    return [
+        Component(name=name, version=version, libraries=tuple(found))
+        for (name, version), found in sorted(owned.items(), key=lambda item: item[0])
+    ]
+
+
+def _c_versions(libraries: Sequence[Library], machine: str | None) -> dict[str, str]:
+    # A cross compiler's sysroot holds an old C library that is never loaded.
+    system = [
+        library.binary
+        for library in reversed(libraries)
+        if "/sysroot/" not in library.path and machine in (None, library.binary.machine)
+    ]
+    return {
+        family: binary.versions[family]
+        for family, soname in _C_LIBRARIES.items()
+        for binary in system
+        if binary.soname == soname and family in binary.versions
+    }

@@ -1,0 +1,235 @@
+"""The audit's result for an environment."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from buildtool.audit import links
+from buildtool.audit.codes import Device, Verdict
+from buildtool.audit.coverage import Support, least_driver, supports
+from buildtool.audit.environment import Component, Environment, Finding, Library, runtime_major
+from buildtool.catalog import Catalog, Gpu, named_in
+from buildtool.catalog.binaries import BinariesFile
+
+_ORDER = ("error", "warning", "note")
+_FIXES = {
+    "gpu-arch-missing": "use a build that includes this GPU's architecture",
+    "cpu-arch-mismatch": "use wheels for linux/arm64",
+    "wrong-torch-build": "install torch's build for this GPU's vendor",
+    "driver-too-old": "upgrade the driver",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class GpuResult:
+    gpu: Gpu
+    # The deciding package comes first.
+    supports: Sequence[Support]
+    driver: str | None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.supports[0].verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit:
+    """A GPU is absent from `gpus` if nothing that was given bears on it."""
+
+    environment: Environment
+    findings: Sequence[Finding]
+    gpus: Mapping[str, GpuResult] = field(default_factory=dict)
+    not_run: bool = False
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+    @property
+    def status(self) -> str:
+        return "failed" if self.errors else "not run" if self.not_run else "passed"
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "ok": not self.errors,
+            "status": self.status,
+            "gpus": {name: str(result.verdict) for name, result in self.gpus.items()},
+            "findings": [asdict(finding) for finding in self.findings],
+            "details": {
+                name: {
+                    "arch": result.gpu.arch,
+                    "decided_by": str(result.supports[0].component),
+                    "least_driver": result.driver,
+                    "packages": {s.component.name: str(s.verdict) for s in result.supports},
+                }
+                for name, result in self.gpus.items()
+            },
+            "libraries": {
+                library.path: sorted(library.binary.architectures)
+                for _, library in self.environment.libraries()
+                if library.binary.code
+            },
+        }
+
+
+def judge(
+    environment: Environment,
+    catalog: Catalog,
+    *,
+    required: Mapping[str, Gpu],
+    shown: Mapping[str, Gpu] | None = None,
+    driver: str | None = None,
+) -> Audit:
+    """Only the `required` GPUs can give findings; the `shown` ones just get their verdict."""
+    facts = catalog.binaries
+    used, findings = _in_use(environment, facts)
+    findings += [*environment.findings, *_check_extensions(environment, facts)]
+    for check in (
+        links.check_symbols,
+        links.check_runtime,
+        links.check_c_library,
+        links.check_machines,
+    ):
+        findings += check(used)
+
+    deciding = replace(used, components=[_without(c, facts.ignored) for c in used.components])
+    results = {}
+    for name, gpu in {**(shown or {}), **required}.items():
+        device = Device(arch=gpu.arch, driver=driver, facts=facts)
+        if found := supports(deciding, gpu, device):
+            least = least_driver(deciding, found, device)
+            results[name] = GpuResult(gpu=gpu, supports=found, driver=least)
+            if name in required and not device.has_driver(least):
+                message = f"on {gpu} this needs driver {least} or newer, not {driver}"
+                kind = "driver-too-old"
+                findings.append(
+                    Finding(kind=kind, severity="error", message=message, fix=_FIXES[kind])
+                )
+    asked = [results[name] for name in required if name in results]
+    findings += [*_check_gpus(asked), *_check_assemblers(used, asked), *_unjudged(deciding)]
+    findings.sort(key=lambda finding: _ORDER.index(finding.severity))
+    return Audit(environment=environment, findings=findings, gpus=results)
+
+
+def _without(component: Component, patterns: Sequence[str]) -> Component:
+    kept = tuple(lib for lib in component.libraries if not named_in(lib.name, patterns))
+    return replace(component, libraries=kept)
+
+
+def _in_use(environment: Environment, facts: BinariesFile) -> tuple[Environment, list[Finding]]:
+    """Of a package's libraries for different toolkits, keep the one that it would load."""
+    toolkit = _toolkit(environment)
+    components, findings = [], []
+    for component in environment.components:
+        choices: dict[Library, tuple[str, str]] = {
+            library: (match[1], match[2])
+            for library in component.libraries
+            for pattern in facts.alternatives
+            if (match := re.match(pattern, library.name))
+        }
+        # A library that is given by itself is judged as it is.
+        if not choices or not component.version:
+            components.append(component)
+            continue
+        kept = [library for library in component.libraries if library not in choices]
+        backend = environment.backend or "cuda"
+        fitting = [
+            lib
+            for lib, (kind, version) in choices.items()
+            if kind == backend and version.startswith(toolkit)
+        ]
+        if fitting:
+            kept.append(max(fitting, key=lambda lib: (int(choices[lib][1]), -len(lib.name))))
+        if fitting and len({choices[library] for library in fitting}) > 1:
+            message = f"{component} loads the library for torch's toolkit; judged {kept[-1].name}"
+            findings.append(Finding(kind="not-judged", severity="note", message=message))
+        elif not fitting and backend == "cuda":
+            findings.append(
+                Finding(
+                    kind="cuda-runtime-mismatch",
+                    severity="warning",
+                    message=f"{component} has no library for this torch's CUDA version",
+                    fix=f"use another release of {component.name}",
+                )
+            )
+        components.append(replace(component, libraries=tuple(kept)))
+    return replace(environment, components=components), findings
+
+
+def _toolkit(environment: Environment) -> str:
+    """torch's CUDA version without the dot, or as much of it as can be told."""
+    if environment.runtime is None:
+        return ""
+    for component, library in environment.libraries():
+        if environment.runtime in map(runtime_major, library.names):
+            for text in (component.version, library.name.partition(".so.")[2]):
+                if match := re.match(rf"{environment.runtime}\.(\d+)", text):
+                    return f"{environment.runtime}{match[1]}"
+    return str(environment.runtime)
+
+
+def _check_extensions(environment: Environment, facts: BinariesFile) -> Iterator[Finding]:
+    for component in environment.components:
+        extension = facts.extensions.get(component.name)
+        if extension is None or (environment.backend or "cuda") not in extension.backends:
+            continue
+        if not any(named_in(library.name, [extension.module]) for library in component.libraries):
+            yield Finding(
+                kind="extension-not-built",
+                severity="error",
+                message=f"{component} lacks its compiled part, {extension.module.strip('*')}",
+                fix="build it where torch and nvcc are installed, without build isolation",
+            )
+
+
+def _check_gpus(results: Sequence[GpuResult]) -> Iterator[Finding]:
+    groups: dict[tuple[str, Verdict, str], list[str]] = defaultdict(list)
+    for result in results:
+        first = result.supports[0]
+        # Where the whole stack is for another machine, saying so once is enough.
+        wholesale = first.kind in ("cpu-arch-mismatch", "wrong-torch-build")
+        for support in [first] if wholesale else result.supports:
+            if support.verdict is result.verdict is not Verdict.NATIVE:
+                key = (support.kind, support.verdict, f"{support.component} {support.reason}")
+                groups[key].append(str(result.gpu))
+    for (kind, verdict, reason), gpus in groups.items():
+        if verdict is Verdict.MISSING:
+            fix = _FIXES.get(kind, "use a newer GPU, or do without this package")
+            message = f"cannot run on {', '.join(gpus)}: {reason}"
+            yield Finding(kind=kind, severity="error", message=message, fix=fix)
+        else:
+            yield Finding(
+                kind="gpu-arch-jit",
+                severity="warning",
+                message=f"the driver compiles code for {', '.join(gpus)} at first use: {reason}",
+                fix=_FIXES[kind],
+            )
+
+
+def _check_assemblers(environment: Environment, results: Sequence[GpuResult]) -> Iterator[Finding]:
+    for component in (c for c in environment.components if "triton" in c.name):
+        known = {arch for library in component.libraries for arch in library.binary.assembles}
+        unknown = [
+            str(result.gpu)
+            for result in results
+            if known and result.gpu.backend == "cuda" and result.gpu.arch not in known
+        ]
+        if unknown:
+            yield Finding(
+                kind="triton-arch-unsupported",
+                severity="warning",
+                message=f"the ptxas of {component} does not know {', '.join(unknown)}, "
+                "so torch.compile and Triton kernels fail there",
+                fix="point TRITON_PTXAS_PATH at a newer ptxas, or use a newer torch",
+            )
+
+
+def _unjudged(environment: Environment) -> Iterator[Finding]:
+    libraries = [library for _, library in environment.libraries()]
+    if elsewhere := [library.name for library in libraries if library.binary.code_elsewhere]:
+        message = f"the GPU code of {', '.join(elsewhere)} is in other files: not judged"
+        yield Finding(kind="not-judged", severity="note", message=message)
+    elif environment.backend != "cpu" and not any(library.binary.code for library in libraries):
+        yield Finding(kind="not-judged", severity="note", message="nothing here holds GPU code")

@@ -1,0 +1,162 @@
+"""Whether each library can be loaded: its symbols, its CUDA runtime, its C library, its CPU."""
+
+from collections.abc import Iterator
+
+from buildtool.audit.demangle import demangle, qualified_name
+from buildtool.audit.elf import version_key
+from buildtool.audit.environment import (
+    Component,
+    Environment,
+    Finding,
+    Library,
+    Severity,
+    runtime_major,
+)
+
+_SHOWN_SYMBOLS = 8
+_REBUILD = "install a build of {0.name} for this torch, or compile it against this torch"
+_CUDA_LIBRARIES = ("libcu", "libnccl", "libnvJitLink", "libnvrtc")
+_DRIVER = "libcuda.so"
+
+
+def _note(message: str) -> Finding:
+    return Finding(kind="not-judged", severity="note", message=message)
+
+
+def _where(component: Component, library: Library) -> str:
+    return str(component) if component.name == library.name else f"{component} ({library.name})"
+
+
+def _severity(library: Library) -> Severity:
+    """A plain library may be a plug-in that is never loaded; Python does load these."""
+    return "error" if library.binary.is_extension or library.binary.wants else "warning"
+
+
+def check_symbols(environment: Environment) -> Iterator[Finding]:
+    users = [
+        (c, lib) for c, lib in environment.libraries() if lib.binary.wants and not lib.is_torch
+    ]
+    if not users:
+        return
+    torch = environment.torch
+    offered = {
+        symbol for library in environment.torch_libraries for symbol in library.binary.offers
+    }
+    # A loose library or two of torch's cannot say what the others would offer.
+    whole = torch is not None and (torch.version or len(torch.libraries) > 1)
+    unjudged = set()
+    for component, library in users:
+        linked = [environment.by_name.get(name) for name in library.binary.needed]
+        absent = [
+            name
+            for name in library.binary.needed
+            if name not in environment.by_name and name.startswith(("libtorch", "libc10"))
+        ]
+        if torch is None or (absent and not whole):
+            unjudged.add(str(component))
+            continue
+        others = [lib for lib in (*component.libraries, *linked) if lib and not lib.is_torch]
+        missing = set(library.binary.wants) - offered
+        missing -= {symbol for other in others for symbol in other.binary.offers}
+        if missing:
+            names = sorted(map(demangle, sorted(missing)[:_SHOWN_SYMBOLS]))
+            names += [f"and {len(missing) - len(names)} more"] if len(missing) > len(names) else []
+            count = f"{len(missing)} symbol{'s' * (len(missing) > 1)}"
+            yield Finding(
+                kind="torch-abi-mismatch",
+                severity="error",
+                message=f"{_where(component, library)} needs {count} that {torch} lacks; "
+                f"{_cause(missing, offered, absent)}:\n" + "\n".join(names),
+                fix=_REBUILD.format(component),
+            )
+    if unjudged:
+        yield _note(
+            f"the symbols of {', '.join(sorted(unjudged))} were not checked: torch is not given"
+        )
+
+
+def _cause(missing: set[str], offered: set[str], absent: list[str]) -> str:
+    if absent:
+        return f"it was built for a torch that has {absent[0]}"
+    # The new ABI puts `cxx11` into every name that involves a string; the old one writes `Ss`.
+    torch_is_new = any("cxx11" in symbol for symbol in offered)
+    if not torch_is_new and any("cxx11" in symbol for symbol in missing):
+        return "it was built with the new C++ ABI (cxx11), and this torch with the old one"
+    old_style = {qualified_name(s) for s in missing if "cxx11" not in s and "Ss" in s}
+    if old_style and any(qualified_name(s) in old_style for s in offered if "cxx11" in s):
+        return "it was built with the old C++ ABI, and this torch with the new one (cxx11)"
+    return "it was built for another torch release"
+
+
+def check_runtime(environment: Environment) -> Iterator[Finding]:
+    present = {major for name in environment.by_name if (major := runtime_major(name))}
+    expected = {environment.runtime} if environment.runtime else present
+    for component in environment.components if expected else ():
+        foreign = [lib for lib in component.libraries if lib.runtimes - expected]
+        if not foreign:
+            continue
+        library = min(foreign, key=lambda library: _severity(library) != "error")
+        major = max(library.runtimes - expected)
+        # With both runtimes there it loads, and only torch's own extensions share state with torch.
+        if major in present and not library.binary.wants:
+            continue
+        whose = environment.torch if environment.runtime else "the environment"
+        yield Finding(
+            kind="cuda-runtime-mismatch",
+            severity="warning" if major in present else _severity(library),
+            message=f"{_where(component, library)} needs libcudart.so.{major}, "
+            f"but {whose} uses CUDA {max(expected)}",
+            fix=f"install a build of {component.name} for CUDA {max(expected)}",
+        )
+    needed = {name for library in environment.torch_libraries for name in library.binary.needed}
+    absent = [
+        name
+        for name in sorted(needed - environment.by_name.keys())
+        if name.startswith(_CUDA_LIBRARIES) and not name.startswith(_DRIVER)
+    ]
+    if absent:
+        yield _note(f"torch links libraries that are not given, so not judged: {', '.join(absent)}")
+
+
+def check_c_library(environment: Environment) -> Iterator[Finding]:
+    base, unjudged = environment.base, []
+    for family, own in (("GLIBC", "libc.so.6"), ("GLIBCXX", "libstdc++.so.6")):
+        needs = [
+            (version_key(library.binary.versions[family]), component, library)
+            for component, library in environment.libraries()
+            if family in library.binary.versions and own in library.binary.needed
+        ]
+        needs.sort(key=lambda need: need[0], reverse=True)
+        have = base.versions.get(family) if base else None
+        if base is None or have is None:
+            unjudged += [
+                f"{family}_{library.binary.versions[family]}" for _, _, library in needs[:1]
+            ]
+            continue
+        newest = {c: lib for version, c, lib in reversed(needs) if version > version_key(have)}
+        for component, library in newest.items():
+            yield Finding(
+                kind="glibc-too-old",
+                severity="error",
+                message=f"{_where(component, library)} needs "
+                f"{family}_{library.binary.versions[family]}, but {base.name} has {have}",
+                fix=f"use a newer base, or a build of {component.name} made on an older system",
+            )
+    if unjudged:
+        yield _note(f"the base is not known; it needs {' and '.join(unjudged)} or newer")
+
+
+def check_machines(environment: Environment) -> Iterator[Finding]:
+    machine = environment.base.machine if environment.base else None
+    machine = machine or next((lib.binary.machine for lib in environment.torch_libraries), None)
+    for component in environment.components if machine else ():
+        # Helpers for other processors beside the package's own are harmless.
+        own = {library.binary.machine for library in component.libraries}
+        loaded = any(_severity(lib) == "error" or lib.is_torch for lib in component.libraries)
+        if loaded and machine not in own:
+            yield Finding(
+                kind="cpu-arch-mismatch",
+                severity="error",
+                message=f"{component} is built for {', '.join(sorted(own))}, not for {machine}",
+                fix=f"install its build for {machine}",
+            )

@@ -1,0 +1,123 @@
+"""Making one environment of whatever the user names, and auditing it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from buildtool.audit import cells, reading
+from buildtool.audit.environment import Base, Environment
+from buildtool.audit.judge import Audit, judge
+from buildtool.audit.memo import Memo
+from buildtool.config.cell import Target
+from buildtool.config.select import Selection, select_one
+from buildtool.config.workspace import Workspace
+from buildtool.engine import Engine, Image
+from buildtool.engine.discover import NoEngineError
+from buildtool.errors import InputError, suggest
+from buildtool.fetch.wheels import Fetcher
+from buildtool.lock.pylock import Package
+from buildtool.lock.store import LockStore, Policy
+from buildtool.plan import make_plan
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """`target` alone means its base. Later `subjects` replace earlier packages of the same name."""
+
+    subjects: Sequence[str] = ()
+    target: str | None = None
+    project: str | None = None
+    gpus: Sequence[str] = ()
+    driver: str | None = None
+    glibc: str | None = None
+
+
+def audit(
+    request: Request, workspace: Workspace, fetcher: Fetcher, connect: Callable[[], Engine]
+) -> Audit:
+    catalog, memo = workspace.catalog, Memo(fetcher.cache)
+    asked = {gpu.name: gpu for gpu in (catalog.gpu(name, "--gpu") for name in request.gpus)}
+    ids = {cell.id for cell in workspace.cells}
+    paths = [Path(text).absolute() for text in request.subjects if Path(text).exists()]
+    named = [text for text in request.subjects if not Path(text).exists()]
+    images = [_image(text, ids, connect) for text in named if text not in ids]
+    target, packages = _locked(request, [text for text in named if text in ids], workspace, fetcher)
+
+    environment, vendor = Environment(), None
+    if target:
+        vendor = _vendor_image(target, connect)
+        environment = cells.locked_environment(target, packages, fetcher, vendor)
+    for engine, image in images:
+        environment += reading.read_image(engine, image, memo)
+    wheels = [path for path in dict.fromkeys(paths) if path.suffix == ".whl" and path.is_file()]
+    for path in (path for path in paths if path not in wheels):
+        environment += (
+            reading.read_folder(path.resolve(), memo)
+            if path.is_dir()
+            else reading.read_library(path)
+        )
+    files = [reading.WheelFile(filename=path.name, path=path) for path in wheels]
+    environment += reading.read_wheels(files, memo)
+    if request.glibc:
+        base = environment.base or Base()
+        versions = {**base.versions, "GLIBC": request.glibc}
+        environment = replace(environment, base=replace(base, name="the base", versions=versions))
+
+    if target and target.is_vendor and vendor is None:
+        return cells.without_vendor_base(environment, target, catalog)
+    everything = {name: catalog.gpu(name, "") for name in catalog.cards}
+    return judge(
+        environment,
+        catalog,
+        required=asked or (cells.served(target) if target else {}),
+        shown=None if asked else everything,
+        driver=request.driver,
+    )
+
+
+def _locked(
+    request: Request, ids: Sequence[str], workspace: Workspace, fetcher: Fetcher
+) -> tuple[Target | None, Sequence[Package]]:
+    store = LockStore(workspace, fetcher, Policy.MISSING)
+    targets = [request.target] if request.target else []
+    if ids or request.project:
+        projects = [request.project] if request.project else []
+        cell = select_one(workspace, Selection(ids=ids, targets=targets, projects=projects))
+        plan = make_plan(cell, store)
+        return cell.target, (*plan.base.packages, *plan.lock.packages)
+    if request.target is None:
+        return None, ()
+    if request.target not in workspace.targets:
+        hint = suggest(request.target, workspace.targets)
+        raise InputError(f"no target matches `{request.target}`", next_step=hint)
+    target = workspace.targets[request.target]
+    return target, store.base(target).packages
+
+
+def _image(text: str, ids: set[str], connect: Callable[[], Engine]) -> tuple[Engine, Image]:
+    is_path = text.endswith(".whl") or ".so" in Path(text).suffixes or text.startswith(("/", "."))
+    if is_path:
+        raise InputError(f"{text}: no such file or folder", next_step="check the path")
+    detail = ""
+    try:
+        engine = connect()
+        if image := engine.inspect(text):
+            return engine, image
+    except NoEngineError as error:
+        detail = f"{error.message}, so images could not be looked at"
+    raise InputError(
+        f"`{text}` is not a file, a folder, a cell or a local image",
+        detail=detail,
+        next_step=f"pull it first if it is an image; if it is a cell, {suggest(text, ids)}",
+    )
+
+
+def _vendor_image(target: Target, connect: Callable[[], Engine]) -> tuple[Engine, Image] | None:
+    if not target.is_vendor:
+        return None
+    try:
+        engine = connect()
+    except NoEngineError:
+        return None
+    image = engine.inspect(target.spec.base)
+    return (engine, image) if image else None
