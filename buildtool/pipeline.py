@@ -12,7 +12,7 @@ from buildtool.build.system import BaseMode, Systems
 from buildtool.config.cell import Cell
 from buildtool.config.workspace import Workspace
 from buildtool.engine import Engine, Image
-from buildtool.errors import BuildtoolError, HostError, host_failures
+from buildtool.errors import AuditError, BuildtoolError, HostError, host_failures
 from buildtool.fetch.cache import Cache
 from buildtool.fetch.wheels import Fetcher
 from buildtool.lock.store import LockStore, Policy
@@ -31,12 +31,22 @@ class Outcome:
     error: BuildtoolError | None = None
 
     @property
+    def audit(self) -> str | None:
+        """The audit gates the build, so an image carries its result as a label."""
+        if isinstance(self.error, AuditError):
+            return "failed"
+        return self.image.labels.get(settings.AUDIT_LABEL, "not run") if self.image else None
+
+    @property
     def level(self) -> str | None:
-        return self.evidence.report["level"] if self.evidence else None
+        probed: str | None = self.evidence.report["level"] if self.evidence else None
+        return probed or ("static" if self.audit == "passed" else None)
 
     @property
     def checks(self) -> list[dict[str, Any]]:
-        return list(self.evidence.report["checks"]) if self.evidence else []
+        detail = self.error.detail if isinstance(self.error, AuditError) else ""
+        audit = [{"name": "audit", "status": self.audit, "detail": detail}] if self.audit else []
+        return audit + (self.evidence.report["checks"] if self.evidence else [])
 
     def as_json(self) -> dict[str, Any]:
         return {

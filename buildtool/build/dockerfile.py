@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from buildtool.audit.cells import require_passing
+from buildtool.audit.judge import Audit
 from buildtool.build import settings, stage
 from buildtool.build.overlay import Overlay, make_overlay
 from buildtool.build.render import base_dockerfile
@@ -38,13 +40,13 @@ class DockerfileBuilder:
             base = system and self._current(
                 base_image(plan.target), _base_inputs(plan, system), system
             )
-            if base and (image := self._current(name, _cell_inputs(overlay, base), base)):
+            if base and (image := self._current(name, _cell_inputs(plan, overlay, base), base)):
                 say(f"{name} is up to date")
                 return image
 
             self._require_space(plan, with_base=base is None)
             stage.stage_project(plan, overlay, self.fetcher, context)
-            # A vendor's image that is out of reach should fail before the wheels are fetched.
+            audit = self._audit(plan)
             system = system or self.systems.provide(plan.target)
             stage.stage_wheels(plan, plan.lock.packages, self.fetcher, context)
             base = self._base(plan, system)
@@ -53,8 +55,9 @@ class DockerfileBuilder:
                 with_packages = self.systems.with_packages(base, context, plan.cell.system)
                 arguments["SYSTEM"] = with_packages.name
             labels = {
-                settings.INPUTS_LABEL: _cell_inputs(overlay, base),
+                settings.INPUTS_LABEL: _cell_inputs(plan, overlay, base),
                 settings.PLAN_LABEL: overlay.inputs,
+                settings.AUDIT_LABEL: audit.status,
             }
             image = self._run(plan, name, context, arguments, labels)
         if not image.stands_on(base):
@@ -64,6 +67,16 @@ class DockerfileBuilder:
                 next_step="build again, or give the two workspaces' targets different names",
             )
         return image
+
+    def _audit(self, plan: Plan) -> Audit:
+        # A vendor's image that is out of reach fails here, before the wheels are fetched.
+        vendor = (self.engine, self.systems.provide(plan.target)) if plan.target.is_vendor else None
+        with step(f"audit {plan.cell.id}"):
+            audit = require_passing(plan, self.fetcher, vendor)
+        for finding in audit.findings:
+            if finding.severity == "warning":
+                say(f"warning [{finding.kind}]: {finding.message}")
+        return audit
 
     def _base(self, plan: Plan, system: Image) -> Image:
         name, inputs = base_image(plan.target), _base_inputs(plan, system)
@@ -139,5 +152,7 @@ def _base_inputs(plan: Plan, system: Image) -> str:
     return sha256_json([system.key, base_dockerfile(plan.target), files, script])
 
 
-def _cell_inputs(overlay: Overlay, base: Image) -> str:
-    return sha256_json([base.key, base.labels.get(settings.INPUTS_LABEL), overlay.inputs])
+def _cell_inputs(plan: Plan, overlay: Overlay, base: Image) -> str:
+    """With the audit's rules, so that an image is up to date only if it passed today's."""
+    parent = [base.key, base.labels.get(settings.INPUTS_LABEL)]
+    return sha256_json([*parent, overlay.inputs, plan.catalog.binaries.model_dump(mode="json")])

@@ -13,6 +13,7 @@ ENTRYPOINT = "/usr/local/bin/buildtool-entry"
 
 INPUTS_LABEL = "buildtool.inputs"
 PLAN_LABEL = "buildtool.plan"
+AUDIT_LABEL = "buildtool.audit"
 CELL_LABEL = "buildtool.cell"
 BACKEND_LABEL = "buildtool.backend"
 ORIGIN_LABEL = "buildtool.system.origin"

@@ -16,7 +16,8 @@ VERBS = {
     "show": "Show what goes into one cell.",
     "lock": "Pin every package of the cells.",
     "render": "Write the Dockerfiles, or stage whole build contexts.",
-    "build": "Fetch, build and validate images.",
+    "audit": "Tell which GPUs an environment runs on, without a GPU.",
+    "build": "Fetch, audit, build and validate images.",
     "validate": "Run the probe in built images.",
     "cache": "List, prune or export the cache.",
 }

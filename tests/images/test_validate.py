@@ -69,7 +69,7 @@ def test_a_broken_import_fails_and_shows_in_the_table(site):
     assert "No module named 'absent'" in result.stderr
     rows = [line.split() for line in result.stdout.splitlines()]
     assert ["imports", "failed"] in rows
-    assert ["level", "none"] in rows
+    assert ["level", "static"] in rows
 
 
 def test_a_required_gpu_is_not_waived(site, build):
