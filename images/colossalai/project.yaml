@@ -6,7 +6,8 @@ requirements:
 # The release caps torch at 2.5.1, which of the shipped targets only cuda12.1 meets.
 overrides: [torch]
 imports: [colossalai, colossalai.booster.plugin]
-smoke: {script: smoke.py, resume: exact}
+# On a GPU, ColossalAI saves bfloat16 weights without their float32 copies, so no resume is exact.
+smoke: {script: smoke.py, resume: continues}
 
 tasks:
   benchmark:
@@ -43,7 +44,7 @@ parts:
       - colossalai._C.scaled_upper_triangle_masked_softmax_cuda
     tasks:
       benchmark-gemini:
-        description: LLaMA 7B with Gemini; add --offload-optimizer if the GPUs hold under 140 GB
+        description: LLaMA 7B with Gemini; on a single GPU, add --offload-optimizer 0.5
         launcher: torchrun
         command:
           [/opt/project/scripts/benchmark.py, --size, 7b, --plugin, gemini, --grad-checkpoint]
@@ -76,7 +77,7 @@ parts:
           [/opt/project/scripts/prebuilt.py, examples/language/llama/benchmark.py,
            -c, 7b, -p, gemini, -g, -x]
       upstream-3d:
-        description: Upstream's LLaMA 7B benchmark with tp 2, pp 2 and ZeRO stage 1
+        description: Upstream's LLaMA 7B benchmark with tp 2, pp 2 and ZeRO stage 1; needs apex
         launcher: torchrun
         command:
           [/opt/project/scripts/prebuilt.py, examples/language/llama/benchmark.py,
