@@ -41,6 +41,13 @@ parts:
           - --save_folder=/workspace/out/olmo-upstream
           - --evaluators=[]
           - --wandb=null
+          # Unsharded checkpoints only: upstream.py allows just the types that those hold.
+          - --save_num_checkpoints_to_keep=0
+          - --save_interval=null
+          - --save_interval_unsharded=1000
+          - --save_num_unsharded_checkpoints_to_keep=2
+        checkpoint: {glob: /workspace/out/olmo-upstream/step*-unsharded, complete_when: config.yaml}
+        resume_args: [--try_load_latest_save=true, --save_overwrite=true]
 
 tasks:
   download:

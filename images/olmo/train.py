@@ -4,7 +4,7 @@
     torchrun --nproc-per-node 8 train.py --data tokens.npy --size 1b --fsdp --steps 9000 --out run
 
 A token file holds raw uint16 token ids with no header, whatever its name. Each step prints one JSON
-line. `OLMo.from_checkpoint("<out>/latest-unsharded")` loads the result.
+line. generate.py continues a prompt with the result.
 """
 
 from __future__ import annotations
@@ -15,18 +15,20 @@ import logging
 import os
 import random
 from collections.abc import Sequence
-from pathlib import Path, PosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import torch.distributed as dist
+from checkpoints import allow_checkpoint_types, newest_checkpoint
 from olmo import config
 from olmo.data import build_train_dataloader
 from olmo.model import OLMo
 from olmo.optim import build_optimizer, build_scheduler
 from olmo.torch_util import seed_all
 from olmo.train import Trainer
+from token_file import TOKENIZER, VOCABULARY
 from torch.distributed.fsdp import FullyShardedDataParallel
 from torch.nn.parallel import DistributedDataParallel
 
@@ -67,16 +69,6 @@ class Driver(Trainer):  # type: ignore[misc,unused-ignore]
             torch.cuda.set_rng_state(rng_state["cuda"])
 
 
-def allow_checkpoint_types() -> None:
-    """Let torch's weights-only loader read the paths and numpy random state that OLMo saves."""
-    array = np.zeros(0, dtype=np.uint32)
-    # The function that rebuilds an array lives in a different module in numpy 1 and 2.
-    rebuild = array.__reduce__()[0]
-    torch.serialization.add_safe_globals(
-        [PosixPath, np.ndarray, np.dtype, type(array.dtype), rebuild]
-    )
-
-
 def positive(text: str) -> int:
     if (number := int(text)) < 1:
         raise argparse.ArgumentTypeError(f"{text} is not above 0")
@@ -93,7 +85,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--steps", type=positive, required=True, help="the step to train up to")
     add("--resume", action="store_true", help="carry on from the newest checkpoint in --out")
     add("--size", choices=SIZES, default="150m", help="of the model (default: %(default)s)")
-    add("--vocab-size", type=positive, default=50280, help="default: OLMo's, %(default)s")
+    add("--vocab-size", type=positive, default=VOCABULARY, help="default: OLMo's, %(default)s")
     add("--sequence-length", type=positive, default=1024, help="default: %(default)s")
     add("--batch-size", type=positive, default=32, help="over all ranks (default: %(default)s)")
     add("--micro-batch-size", type=positive, default=4, help="per pass (default: %(default)s)")
@@ -127,16 +119,6 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     if saved and not options.resume:
         parser.error(f"{options.out} holds a checkpoint: add --resume, or choose another --out")
     return options
-
-
-def newest_checkpoint(out: Path) -> Path | None:
-    # A folder gets this name only once it is complete, whereas a kill can lose the `latest` link.
-    steps = {
-        int(number): folder
-        for folder in out.glob("step*-unsharded")
-        if (number := folder.name.removeprefix("step").removesuffix("-unsharded")).isdigit()
-    }
-    return steps[max(steps)] if steps else None
 
 
 def start_ranks() -> torch.device:
@@ -186,9 +168,7 @@ def configure(options: argparse.Namespace, device: torch.device) -> config.Train
         ),
         scheduler=config.SchedulerConfig(t_warmup=options.warmup_steps, t_max=options.decay_steps),
         data=config.DataConfig(paths=[str(file) for file in options.data], drop_last=True),
-        tokenizer=config.TokenizerConfig(
-            identifier="tokenizers/allenai_gpt-neox-olmo-dolma-v1_5.json"
-        ),
+        tokenizer=config.TokenizerConfig(identifier=TOKENIZER),
         save_folder=str(options.out),
         save_overwrite=True,
         save_interval=None,
