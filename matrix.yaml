@@ -1,9 +1,17 @@
 version: 1
 
 targets:
-  cuda12.6:
+  cuda12.1:
     backend: cuda
     base: &debian debian:bookworm-20260803-slim@sha256:abd67ffcfa541b485a3dff59865ab629aa048a6c613e639d36e7456b0b229241
+    python: "3.11"
+    torch: "2.4.1"
+    toolkit: "12.1"
+    gpus: [a100, a10, a6000, rtx3090, l4, l40s, rtx4090, h100, h200]
+
+  cuda12.6:
+    backend: cuda
+    base: *debian
     python: "3.11"
     torch: "2.7.0"
     toolkit: "12.6"
@@ -17,6 +25,14 @@ targets:
     toolkit: "12.8"
     gpus: [a100, a10, a6000, rtx3090, l4, l40s, rtx4090, h100, h200, b100, b200, rtx5090, rtxpro6000]
 
+  cuda13.0:
+    backend: cuda
+    base: *debian
+    python: "3.11"
+    torch: "2.11.0"
+    toolkit: "13.0"
+    gpus: [a100, a10, a6000, rtx3090, l4, l40s, rtx4090, h100, h200, b100, b200, b300, rtx5090, rtxpro6000]
+
   rocm7.2:
     backend: rocm
     base: rocm/pytorch:rocm7.2.4_ubuntu24.04_py3.12_pytorch_release_2.8.0@sha256:d909ec7b7251b2882340d66c0001e77f5e7c3848566d2cf81b4c08b34683cd31
@@ -27,4 +43,4 @@ targets:
     toolkit: "7.2"
     gpus: [mi210, mi250x, mi300x, mi325x, mi355x, rx7900xtx, rx9070]
 
-projects: [pytorch, olmo]
+projects: [pytorch, olmo, hrm, arc24, colossalai, nemo]

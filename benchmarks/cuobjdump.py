@@ -17,10 +17,10 @@ from buildtool.audit.wheel import read_wheel, worth_reading
 
 
 def listed(library: Path) -> set[str]:
-    command = ["cuobjdump", "--list-elf", "--list-ptx", str(library)]
-    output = subprocess.run(command, capture_output=True, text=True).stdout
-    found = re.findall(r"\.sm_(\d+[af]?)\.(cubin|ptx)$", output, re.MULTILINE)
-    return {f"{'sm' if kind == 'cubin' else 'compute'}_{arch}" for arch, kind in found}
+    # Not --list-elf, whose file names drop the `f` of family code.
+    output = subprocess.run(["cuobjdump", library], capture_output=True, text=True).stdout
+    found = re.findall(r"^Fatbin (elf|ptx) code:\n=+\narch = sm_(\w+)", output, re.MULTILINE)
+    return {f"{'sm' if kind == 'elf' else 'compute'}_{arch}" for kind, arch in found}
 
 
 def of_base(target: str) -> Iterator[tuple[str, set[str], set[str]]]:

@@ -1,11 +1,12 @@
 """The plan: one frozen value that names all of a cell's inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from buildtool.catalog import Catalog
-from buildtool.config.cell import Cell, GitSource, Target
-from buildtool.errors import InputError
+from buildtool.catalog.kernels import CompileRecipe
+from buildtool.config.cell import Cell, GitSource, Located, Target
+from buildtool.config.schema import EditSpec
 from buildtool.lock.pylock import Lock, Package
 from buildtool.lock.resolve import base_versions
 from buildtool.lock.store import LockStore
@@ -22,7 +23,29 @@ def base_image(target: Target) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Compilation:
+    """One kernel to compile for one target."""
+
+    source: Package
+    recipe: CompileRecipe
+    edits: tuple[Located[EditSpec], ...]
+    target: Target
+
+    @property
+    def uses_nvcc(self) -> bool:
+        return self.recipe.nvcc and self.target.spec.backend == "cuda"
+
+    @property
+    def architectures(self) -> list[int]:
+        """The lowest of each generation that the target lists: its code serves the others."""
+        numbers = {int(g.arch[3:]) for g in self.target.gpus if self.uses_nvcc}
+        return [n for n in sorted(numbers) if n == min(m for m in numbers if m // 10 == n // 10)]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Plan:
+    """`lock` holds only what the cell's chosen parts need."""
+
     cell: Cell
     base: Lock
     lock: Lock
@@ -43,7 +66,21 @@ class Plan:
 
     @property
     def kernels(self) -> list[str]:
-        return sorted({kernel.value for kernel in self.cell.kernels})
+        return [package.name for package in self.lock.packages if package.kernel]
+
+    @property
+    def compilations(self) -> list[Compilation]:
+        kernels = {kernel.name: kernel for kernel in self.cell.all_needs.kernels}
+        return [
+            Compilation(source=package, recipe=kernel.build, edits=kernel.edits, target=self.target)
+            for package in self.lock.packages
+            if (kernel := kernels.get(package.name)) and isinstance(kernel.build, CompileRecipe)
+        ]
+
+    @property
+    def fetched(self) -> list[Package]:
+        """The cell's own packages that need no compiler."""
+        return [package for package in self.lock.packages if package.is_wheel or not package.kernel]
 
     @property
     def files(self) -> tuple[Package, ...]:
@@ -68,6 +105,10 @@ class Plan:
             "gpus": [gpu.name for gpu in self.target.gpus],
             "packages": self.versions,
             "kernels": self.kernels,
+            "parts": {
+                name: {"description": part.description, "on": name in cell.chosen}
+                for name, part in cell.parts.items()
+            },
             "system": list(cell.system),
             "env": dict(cell.env),
             "source": source,
@@ -79,10 +120,7 @@ class Plan:
 
 
 def make_plan(cell: Cell, store: LockStore) -> Plan:
-    for kernel in cell.kernels:
-        raise InputError(
-            f"{kernel.where}: the catalog has no kernel `{kernel.value}`",
-            next_step=f"require a prebuilt wheel by address: `{kernel.value} @ https://...`",
-        )
     locks = store.locks(cell)
-    return Plan(cell=cell, base=locks.base, lock=locks.cell, catalog=store.workspace.catalog)
+    chosen = tuple(p for p in locks.cell.packages if not p.parts or cell.chosen & set(p.parts))
+    lock = replace(locks.cell, packages=chosen)
+    return Plan(cell=cell, base=locks.base, lock=lock, catalog=store.workspace.catalog)

@@ -34,7 +34,7 @@ def step(title: str) -> Iterator[None]:
 @contextmanager
 def transfer(title: str, total: int) -> Iterator[Advance]:
     """Yield a function that any thread calls with the number of bytes it has just moved."""
-    with step(f"{title} ({human_size(total)})"):
+    with step(f"{title} ({human_size(total)})" if total else title):
         if not sys.stderr.isatty():
             yield _log_lines(total)
             return

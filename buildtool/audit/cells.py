@@ -60,16 +60,21 @@ def without_vendor_base(environment: Environment, target: Target, catalog: Catal
     return replace(audit, findings=[*faults, note], not_run=True)
 
 
-def require_passing(plan: Plan, fetcher: Fetcher, vendor: tuple[Engine, Image] | None) -> Audit:
-    """The gate before a build."""
-    packages = (*plan.base.packages, *plan.lock.packages)
-    environment = locked_environment(plan.target, packages, fetcher, vendor)
+def require_passing(
+    what: str,
+    plan: Plan,
+    packages: Sequence[Package],
+    fetcher: Fetcher,
+    vendor: tuple[Engine, Image] | None,
+) -> Audit:
+    """The gate before `packages` go on top of the plan's base."""
+    environment = locked_environment(plan.target, [*plan.base.packages, *packages], fetcher, vendor)
     audit = judge(environment, plan.catalog, required=served(plan.target))
     if audit.errors:
         first = audit.errors[0]
         listed = first.kind == "gpu-arch-missing"
         raise AuditError(
-            f"{plan.cell.id} fails its audit",
+            f"{what} fails its audit",
             detail="\n".join(f"{finding.kind}: {finding.message}" for finding in audit.errors),
             next_step=first.fix + f", or take it out of `gpus` at {plan.target.where}" * listed,
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from buildtool.audit import cells, reading
-from buildtool.audit.environment import Base, Environment
+from buildtool.audit.environment import Base, Environment, Finding
 from buildtool.audit.judge import Audit, judge
 from buildtool.audit.memo import Memo
 from buildtool.config.cell import Target
@@ -14,6 +14,7 @@ from buildtool.config.workspace import Workspace
 from buildtool.engine import Engine, Image
 from buildtool.engine.discover import NoEngineError
 from buildtool.errors import InputError, suggest
+from buildtool.fetch.compiled import compiled_wheel
 from buildtool.fetch.wheels import Fetcher
 from buildtool.lock.pylock import Package
 from buildtool.lock.store import LockStore, Policy
@@ -28,6 +29,8 @@ class Request:
     target: str | None = None
     project: str | None = None
     gpus: Sequence[str] = ()
+    with_parts: Sequence[str] = ()
+    without_parts: Sequence[str] = ()
     driver: str | None = None
     glibc: str | None = None
 
@@ -41,12 +44,15 @@ def audit(
     paths = [Path(text).absolute() for text in request.subjects if Path(text).exists()]
     named = [text for text in request.subjects if not Path(text).exists()]
     images = [_image(text, ids, connect) for text in named if text not in ids]
-    target, packages = _locked(request, [text for text in named if text in ids], workspace, fetcher)
+    target, packages, notes = _locked(
+        request, [text for text in named if text in ids], workspace, fetcher
+    )
 
     environment, vendor = Environment(), None
     if target:
         vendor = _vendor_image(target, connect)
         environment = cells.locked_environment(target, packages, fetcher, vendor)
+        environment += Environment(findings=notes)
     for engine, image in images:
         environment += reading.read_image(engine, image, memo)
     wheels = [path for path in dict.fromkeys(paths) if path.suffix == ".whl" and path.is_file()]
@@ -77,21 +83,37 @@ def audit(
 
 def _locked(
     request: Request, ids: Sequence[str], workspace: Workspace, fetcher: Fetcher
-) -> tuple[Target | None, Sequence[Package]]:
+) -> tuple[Target | None, Sequence[Package], list[Finding]]:
     store = LockStore(workspace, fetcher, Policy.MISSING)
     targets = [request.target] if request.target else []
     if ids or request.project:
         projects = [request.project] if request.project else []
-        cell = select_one(workspace, Selection(ids=ids, targets=targets, projects=projects))
+        cell = select_one(
+            workspace,
+            Selection(
+                ids=ids,
+                targets=targets,
+                projects=projects,
+                with_parts=request.with_parts,
+                without_parts=request.without_parts,
+            ),
+        )
         plan = make_plan(cell, store)
-        return cell.target, (*plan.base.packages, *plan.lock.packages)
+        compiled = {c.source.name: compiled_wheel(c, fetcher.cache) for c in plan.compilations}
+        packages = [*plan.base.packages, *plan.fetched, *filter(None, compiled.values())]
+        notes = [
+            Finding(kind="not-judged", severity="note", message=f"{name} is not compiled yet")
+            for name, wheel in compiled.items()
+            if wheel is None
+        ]
+        return cell.target, packages, notes
     if request.target is None:
-        return None, ()
+        return None, (), []
     if request.target not in workspace.targets:
         hint = suggest(request.target, workspace.targets)
         raise InputError(f"no target matches `{request.target}`", next_step=hint)
     target = workspace.targets[request.target]
-    return target, store.base(target).packages
+    return target, store.base(target).packages, []
 
 
 def _image(text: str, ids: set[str], connect: Callable[[], Engine]) -> tuple[Engine, Image]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from buildtool.audit.cells import require_passing
 from buildtool.audit.judge import Audit
 from buildtool.build import settings, stage
+from buildtool.build.compiler import Compiler
 from buildtool.build.overlay import Overlay, make_overlay
 from buildtool.build.render import base_dockerfile
 from buildtool.build.system import Systems, build_log
@@ -20,6 +21,7 @@ from buildtool.fetch.cache import require_space
 from buildtool.fetch.sdists import needed_files
 from buildtool.fetch.wheels import Fetcher
 from buildtool.files import sha256_file, sha256_json
+from buildtool.lock.pylock import with_build_requirements
 from buildtool.plan import Plan, base_image, cell_image
 from buildtool.progress import say, step
 
@@ -48,8 +50,13 @@ class DockerfileBuilder:
             stage.stage_project(plan, overlay, self.fetcher, context)
             audit = self._audit(plan)
             system = system or self.systems.provide(plan.target)
-            stage.stage_wheels(plan, plan.lock.packages, self.fetcher, context)
             base = self._base(plan, system)
+            compiler = Compiler(
+                systems=self.systems, fetcher=self.fetcher, vendor=self._vendor(plan)
+            )
+            for compilation in plan.compilations:
+                compiler.provide(plan, compilation, base)
+            stage.stage_packages(plan, self.fetcher, context)
             arguments = {"BASE": base.name}
             if plan.cell.system:
                 with_packages = self.systems.with_packages(base, context, plan.cell.system)
@@ -68,11 +75,14 @@ class DockerfileBuilder:
             )
         return image
 
+    def _vendor(self, plan: Plan) -> tuple[Engine, Image] | None:
+        return (self.engine, self.systems.provide(plan.target)) if plan.target.is_vendor else None
+
     def _audit(self, plan: Plan) -> Audit:
         # A vendor's image that is out of reach fails here, before the wheels are fetched.
-        vendor = (self.engine, self.systems.provide(plan.target)) if plan.target.is_vendor else None
+        vendor = self._vendor(plan)
         with step(f"audit {plan.cell.id}"):
-            audit = require_passing(plan, self.fetcher, vendor)
+            audit = require_passing(plan.cell.id, plan, plan.fetched, self.fetcher, vendor)
         for finding in audit.findings:
             if finding.severity == "warning":
                 say(f"warning [{finding.kind}]: {finding.message}")
@@ -115,7 +125,7 @@ class DockerfileBuilder:
             with step(f"build {name}"):
                 return self.engine.build(request)
         except CheckError as error:
-            if damaged := self.fetcher.evict_damaged(plan.files):
+            if damaged := self.fetcher.evict_damaged(with_build_requirements(plan.files)):
                 raise CheckError(
                     f"the cache's copy of {', '.join(damaged)} was damaged, and has been removed",
                     next_step="build again",
@@ -136,7 +146,7 @@ class DockerfileBuilder:
 
     def _require_space(self, plan: Plan, *, with_base: bool) -> None:
         cache = self.fetcher.cache
-        packages = plan.files if with_base else (*plan.base.tools, *plan.lock.packages)
+        packages = [*plan.base.tools, *plan.fetched, *(plan.base.packages if with_base else ())]
         downloads = self.fetcher.missing(needed_files(packages, cache))
         needs = [(cache.root, sum(package.size for package in downloads))]
         # A remote engine, or one in a virtual machine, keeps its storage where we cannot look.

@@ -10,6 +10,7 @@ from buildtool.build.render import TEMPLATES, cell_dockerfile, render
 from buildtool.config.cell import Cell, LocalSource
 from buildtool.config.workspace import RECIPE_FILE
 from buildtool.errors import InputError
+from buildtool.fetch.compiled import kernel_key
 from buildtool.fetch.sources import source_checksum
 from buildtool.fetch.trees import Tree, copy_tree, tree_checksum, whole_tree, without_private
 from buildtool.files import sha256_json
@@ -50,7 +51,7 @@ def make_overlay(plan: Plan) -> Overlay:
         settings.CONSTRAINTS: _constraints(plan),
     }
     manifest = _manifest(plan, _smoke_script(cell, copies))
-    files = [package.sha256 for package in plan.files]
+    files = [package.sha256 for package in plan.files] + list(map(kernel_key, plan.compilations))
     parts = [manifest, texts, tree_checksum(copies), files, cell_dockerfile(cell)]
     inputs = sha256_json([*parts, source_checksum(cell)])
     texts[f"{settings.TOOL}/manifest.json"] = json.dumps(manifest | {"inputs": inputs}, indent=1)
@@ -93,8 +94,8 @@ def _manifest(plan: Plan, smoke_script: str | None) -> dict[str, object]:
         "version": MANIFEST_VERSION,
         "cell": cell.id,
         "backend": plan.target.spec.backend,
-        "packages": plan.versions | _by_address(plan),
-        "overrides": sorted({requirement_name(item) for item in cell.overrides}),
+        "packages": plan.versions | _tied_to_torch(plan),
+        "overrides": sorted({requirement_name(item) for item in cell.all_needs.overrides}),
         "kernels": plan.kernels,
         "imports": list(cell.imports),
         "workdir": settings.workdir(cell),
@@ -103,14 +104,14 @@ def _manifest(plan: Plan, smoke_script: str | None) -> dict[str, object]:
     }
 
 
-def _by_address(plan: Plan) -> dict[str, str]:
-    """Without the local part, which such a wheel may have in its file name and not inside."""
-    return {p.name: p.version.partition("+")[0] for p in plan.lock.packages if p.url}
+def _tied_to_torch(plan: Plan) -> dict[str, str]:
+    """Kernels and wheels by address, less the local part that only their file names may have."""
+    return {p.name: p.version.partition("+")[0] for p in plan.lock.packages if p.url or p.kernel}
 
 
 def _constraints(plan: Plan) -> str:
-    """Pins for what is tied to this torch: the base, and every wheel that is on no index."""
-    pinned = plan.provided | _by_address(plan)
+    """Pins for what is tied to this torch: the base, the kernels and wheels by address."""
+    pinned = plan.provided | _tied_to_torch(plan)
     lines = [f"{name}=={version}" for name, version in sorted(pinned.items())]
     lines += ["-c vendor-constraints.txt"] if plan.target.is_vendor else []
     return "# These are built for one another, so installers may not replace them.\n" + "".join(

@@ -9,6 +9,7 @@ TOOL = "/opt/buildtool"
 SOURCE = "/opt/project/src"
 SCRIPTS = "/opt/project/scripts"
 CONSTRAINTS = f"{TOOL}/constraints.txt"
+TOOLKIT = "/usr/local/cuda"
 ENTRYPOINT = "/usr/local/bin/buildtool-entry"
 
 INPUTS_LABEL = "buildtool.inputs"
@@ -67,6 +68,9 @@ def environment(cell: Cell) -> Environment:
         # Where Kubernetes device plugins mount the driver.
         paths["PATH"].append("/usr/local/nvidia/bin")
         paths["LD_LIBRARY_PATH"].append("/usr/local/nvidia/lib64")
+    if cell.has_toolkit:
+        values["CUDA_HOME"] = TOOLKIT
+        paths["PATH"].append(f"{TOOLKIT}/bin")
     if cell.source:
         paths["PYTHONPATH"] += [str(PurePosixPath(SOURCE, path)) for path in cell.python_path]
     for name, value in cell.env.items():
@@ -101,5 +105,6 @@ def cell_labels(cell: Cell) -> dict[str, str]:
         "org.opencontainers.image.version": cell.tag,
         CELL_LABEL: cell.id,
         "buildtool.gpus": ",".join(gpu.name for gpu in cell.target.gpus),
+        "buildtool.parts": ",".join(sorted(cell.chosen)),
         "buildtool.manifest": f"{TOOL}/manifest.json",
     }

@@ -3,16 +3,20 @@
 import shutil
 import zipfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from buildtool.build.overlay import Overlay, make_overlay
 from buildtool.build.render import TEMPLATES, base_dockerfile, cell_dockerfile
+from buildtool.config.cell import Target
 from buildtool.config.workspace import generated_folder
 from buildtool.errors import CheckError, InputError
 from buildtool.fetch.cache import link_or_copy
+from buildtool.fetch.compiled import require_compiled
 from buildtool.fetch.sdists import fetch_wheels
 from buildtool.fetch.sources import write_source
-from buildtool.fetch.trees import open_modes
+from buildtool.fetch.toolkit import fetch_toolkit
+from buildtool.fetch.trees import copy_tree, open_modes, whole_tree
 from buildtool.fetch.wheels import Fetcher
 from buildtool.files import ignored_folder
 from buildtool.lock.pylock import Lock, Package, dump_lock
@@ -27,7 +31,7 @@ def stage_scripts(dockerfile: str, folder: Path) -> None:
     """Enough for the steps that install no wheels."""
     (folder / "setup").mkdir(parents=True, exist_ok=True)
     (folder / "Dockerfile").write_text(dockerfile, encoding="utf-8")
-    for script in (SYSTEM_SCRIPT, VENDOR_SCRIPT):
+    for script in (SYSTEM_SCRIPT, VENDOR_SCRIPT, TEMPLATES / "link-toolkit.py"):
         shutil.copyfile(script, folder / "setup" / script.name)
 
 
@@ -50,6 +54,19 @@ def stage_project(plan: Plan, overlay: Overlay, fetcher: Fetcher, folder: Path) 
         )
 
 
+def stage_packages(plan: Plan, fetcher: Fetcher, folder: Path) -> None:
+    """The cell's wheels, whose kernels must have been compiled, and its toolkit if it has one."""
+    kernels = [require_compiled(one, plan.cell.id, fetcher.cache) for one in plan.compilations]
+    stage_wheels(plan, [*plan.fetched, *kernels], fetcher, folder)
+    if plan.cell.has_toolkit:
+        stage_toolkit(plan.target, fetcher, folder)
+
+
+def stage_toolkit(target: Target, fetcher: Fetcher, folder: Path) -> None:
+    copy_tree(whole_tree(fetch_toolkit(target, fetcher)), folder / "toolkit")
+    open_modes(folder / "toolkit")
+
+
 def stage_wheels(plan: Plan, packages: Sequence[Package], fetcher: Fetcher, folder: Path) -> None:
     installer, *wheels = fetch_wheels([*plan.base.tools, *packages], plan.target, fetcher)
     install = folder / "install"
@@ -57,7 +74,8 @@ def stage_wheels(plan: Plan, packages: Sequence[Package], fetcher: Fetcher, fold
     for wheel in wheels:
         link_or_copy(fetcher.cache.blob(wheel.sha256), install / "wheels" / wheel.filename)
     # No checksum of the inputs: a changed recipe with the same wheels must reuse the layer.
-    lock = Lock(inputs="", python=plan.target.spec.python, packages=tuple(wheels))
+    plain = tuple(replace(wheel, url=None, kernel=False, parts=()) for wheel in wheels)
+    lock = Lock(inputs="", python=plan.target.spec.python, packages=plain)
     (install / "pylock.toml").write_text(dump_lock(lock), encoding="utf-8")
     _extract_installer(fetcher.cache.blob(installer.sha256), install / installer.name)
     # Modes are part of the engine's cache key, so the umask must not decide them.
@@ -96,7 +114,7 @@ def export_contexts(plan: Plan, fetcher: Fetcher, out: Path) -> tuple[Path, Path
             shutil.rmtree(draft, ignore_errors=True)
             ignored_folder(draft)
         stage_project(plan, make_overlay(plan), fetcher, drafts[1])
-        stage_wheels(plan, plan.lock.packages, fetcher, drafts[1])
+        stage_packages(plan, fetcher, drafts[1])
         stage_base(plan, fetcher, drafts[0])
         for draft, folder in zip(drafts, folders, strict=True):
             (draft / _MARK).touch()

@@ -1,16 +1,18 @@
-"""Facts as data: GPUs, package names and binaries. A workspace adds its own under `catalog/`."""
+"""Facts as data: GPUs, kernels, packages and binaries. A workspace adds its own in `catalog/`."""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat
 
 from buildtool.catalog.binaries import BinariesFile
-from buildtool.config.document import read_document
+from buildtool.catalog.kernels import KernelsFile, KernelSpec
+from buildtool.config.document import Document, read_document
 from buildtool.config.model import M, Model, matching, parse
 from buildtool.errors import InputError, suggest
 from buildtool.probe.cards import find_card
@@ -69,6 +71,8 @@ class Catalog:
     cuda_runtime: tuple[str, ...]
     mistaken: Mapping[str, str]
     binaries: BinariesFile
+    # With the file that defines it, whose folder holds its patches.
+    kernels: Mapping[str, tuple[KernelSpec, Document]]
 
     def gpu(self, text: str, where: str) -> Gpu:
         """Look up a catalog name, an architecture, or a name as the driver prints it."""
@@ -105,13 +109,21 @@ def load_catalog(root: Path) -> Catalog:
         cuda_runtime=packages.cuda_runtime,
         mistaken=packages.mistaken,
         binaries=_read("binaries.yaml", BinariesFile, root),
+        kernels={
+            name: (kernel, document)
+            for document in _documents("kernels.yaml", root)
+            for name, kernel in parse(document, KernelsFile).kernels.items()
+        },
     )
 
 
+def _documents(name: str, root: Path) -> list[Document]:
+    paths = (Path(__file__).parent / name, root / "catalog" / name)
+    return [read_document(path) for path in paths if path.is_file()]
+
+
 def _read(name: str, model: type[M], root: Path) -> M:
-    shipped = parse(read_document(Path(__file__).parent / name), model)
-    own = root / "catalog" / name
-    return _merged(shipped, parse(read_document(own), model)) if own.is_file() else shipped
+    return reduce(_merged, (parse(document, model) for document in _documents(name, root)))
 
 
 def _merged(shipped: M, own: M) -> M:

@@ -22,4 +22,4 @@ cuda_runtime:
 
 # Names under which the index holds something other than what a training project means.
 mistaken:
-  apex: it is a web toolkit, not NVIDIA's Apex
+  apex: "it is a web toolkit, not NVIDIA's Apex, which is `kernels: [apex]`"

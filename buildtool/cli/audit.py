@@ -35,6 +35,8 @@ def _version(example: str) -> Callable[[object, object, str | None], str | None]
 @click.option("--project", metavar="NAME", help="With --target, add that cell.")
 @click.option("--driver", metavar="VERSION", callback=_version("570.26"), help="NVIDIA's driver.")
 @click.option("--glibc", metavar="VERSION", callback=_version("2.35"), help="The base's glibc.")
+@options.with_option
+@options.without_option
 @options.fetch_options
 @options.engine_option
 @options.json_option
@@ -46,6 +48,8 @@ def command(
     gpus: tuple[str, ...],
     target: str | None,
     project: str | None,
+    with_parts: tuple[str, ...],
+    without_parts: tuple[str, ...],
     driver: str | None,
     glibc: str | None,
     engine: str | None,
@@ -58,7 +62,14 @@ def command(
     if not (subjects or target or project):
         raise click.UsageError("name a cell, wheels, libraries, a folder or an image")
     request = Request(
-        subjects=subjects, target=target, project=project, gpus=gpus, driver=driver, glibc=glibc
+        subjects=subjects,
+        target=target,
+        project=project,
+        gpus=gpus,
+        with_parts=with_parts,
+        without_parts=without_parts,
+        driver=driver,
+        glibc=glibc,
     )
     result = audit(request, workspace, fetcher, cache(lambda: find_engine(engine)))
     if as_json:

@@ -17,7 +17,7 @@ from buildtool.validate.run import Probing
 
 
 @click.command("build")
-@options.selection_options
+@options.form_options
 @options.source_options
 @options.fetch_options
 @click.option("--locked", is_flag=True, help="Refuse a missing lock instead of writing it.")

@@ -1,7 +1,7 @@
 """`buildtool cache`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import click
@@ -44,7 +44,9 @@ def ls(as_json: bool) -> None:
 
 
 @command.command("prune")
-@click.option("--all", "everything", is_flag=True, help="Remove everything, reports included.")
+@click.option(
+    "--all", "everything", is_flag=True, help="Remove everything, kernels and reports too."
+)
 @click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
 @options.json_option
 @matrix_option
@@ -56,14 +58,14 @@ def prune(everything: bool, dry_run: bool, as_json: bool) -> None:
         workspace = options.current_workspace()
         store = LockStore(workspace, Fetcher(cache), Policy.READ)
         cells = [cell for cell in workspace.cells if not cell.excluded and store.exists(cell)]
-        plans = [make_plan(cell, store) for cell in cells]
-    removed = upkeep.prune(cache, plans, reports=everything, dry_run=dry_run)
+        plans = [make_plan(replace(cell, chosen=frozenset(cell.parts)), store) for cell in cells]
+    removed = upkeep.prune(cache, plans, everything=everything, dry_run=dry_run)
     _print(cache, removed, "would be removed from" if dry_run else "removed from", as_json)
 
 
 @command.command("export")
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
-@options.selection_options
+@options.form_options
 @options.fetch_options
 @options.workspace_options
 def export(folder: Path, workspace: Workspace, selection: Selection, fetcher: Fetcher) -> None:

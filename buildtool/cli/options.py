@@ -71,19 +71,27 @@ def _sources(sources: Sequence[str]) -> dict[str, Path]:
     return {project: user_path(path) for project, _, path in pairs}
 
 
-def _many(flag: str, name: str, metavar: str, text: str, **more: Any) -> Any:
+def _many(flag: str, name: str, metavar: str, text: str, **more: Any) -> Decorator:
     return click.option(flag, name, metavar=metavar, multiple=True, help=text, **more)
 
 
 workspace_options = _group("workspace", current_workspace, (), matrix_option)
-selection_options = _group(
-    "selection",
-    Selection,
-    ("ids", "targets", "projects", "gpus"),
+_CELLS = ("ids", "targets", "projects", "gpus")
+_CELL_OPTIONS = (
     click.argument("ids", metavar="[CELL]...", nargs=-1),
     _many("--target", "targets", "GLOB", "Only these targets. Repeatable."),
     _many("--project", "projects", "GLOB", "Only these projects. Repeatable."),
     _many("--gpu", "gpus", "NAME", "Only targets that serve this GPU. Repeatable."),
+)
+with_option = _many("--with", "with_parts", "PART", "Add this optional part. Repeatable.")
+without_option = _many("--without", "without_parts", "PART", "Leave this part out. Repeatable.")
+selection_options = _group("selection", Selection, _CELLS, *_CELL_OPTIONS)
+# For commands that act on one form of a cell.
+form_options = _group(
+    "selection",
+    Selection,
+    (*_CELLS, "with_parts", "without_parts"),
+    *(*_CELL_OPTIONS, with_option, without_option),
 )
 fetch_options = _group(
     "fetcher",

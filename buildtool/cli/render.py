@@ -20,7 +20,7 @@ from buildtool.progress import say
 
 
 @click.command("render")
-@options.selection_options
+@options.form_options
 @click.option("--check", is_flag=True, help="Write nothing; fail if a Dockerfile is out of date.")
 @click.option(
     "--out",
@@ -43,8 +43,8 @@ def command(
 ) -> None:
     if check and out:
         raise click.UsageError("--check and --out exclude each other")
-    if sources and not out:
-        raise click.UsageError("--source needs --out")
+    if (sources or selection.with_parts or selection.without_parts) and not out:
+        raise click.UsageError("--source, --with and --without need --out")
     cells = with_sources(select_buildable(workspace, selection), sources)
     if out is None:
         written = sync_dockerfiles(workspace, cells, check=check)

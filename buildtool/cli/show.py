@@ -1,8 +1,10 @@
 """`buildtool show`."""
 
+import shlex
+
 import click
 
-from buildtool.cli.options import json_option, selection_options, workspace_options
+from buildtool.cli.options import form_options, json_option, workspace_options
 from buildtool.cli.output import print_json, print_table
 from buildtool.config.select import Selection, select_one
 from buildtool.config.workspace import Workspace
@@ -14,7 +16,7 @@ from buildtool.plan import make_plan
 
 
 @click.command("show")
-@selection_options
+@form_options
 @json_option
 @workspace_options
 def command(workspace: Workspace, selection: Selection, as_json: bool) -> None:
@@ -32,14 +34,19 @@ def command(workspace: Workspace, selection: Selection, as_json: bool) -> None:
         f"{entry['backend']} {entry['toolkit']}, {entry['platform']}",
         "GPUs": " ".join(entry["gpus"]),
         "kernels": " ".join(entry["kernels"]),
+        "parts": ", ".join(
+            f"{n} ({'on' if p['on'] else 'off'})" for n, p in entry["parts"].items()
+        ),
         "system": " ".join(entry["system"]),
         "source": " at ".join((entry["source"] or {}).values()),
         "edits": " ".join(edit.get("file") or edit["patch"] for edit in entry["edits"]),
         "smoke": entry["smoke"] and "{script}, resume {resume}".format(**entry["smoke"]),
-        "tasks": " ".join(entry["tasks"]),
         "download": human_size(entry["download_size"]),
     }
     print_table([[entry["id"], entry["description"]], *([k, v] for k, v in facts.items() if v)])
     click.echo()
+    if tasks := [[name, t.launcher, shlex.join(t.command)] for name, t in plan.cell.tasks.items()]:
+        print_table([["task", "launcher", "command"], *tasks])
+        click.echo()
     rows = [[k, v, "base" if k in plan.provided else "project"] for k, v in plan.versions.items()]
     print_table([["package", "version", "from"], *rows])

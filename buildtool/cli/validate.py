@@ -15,7 +15,7 @@ from buildtool.validate.run import Probing
 
 
 @click.command("validate")
-@options.selection_options
+@options.form_options
 @click.option("--image", metavar="NAME", help="Probe this local image of the one chosen cell.")
 @options.probe_options
 @options.reports_option

@@ -1,19 +1,19 @@
-"""Targets and cells: the layers of configuration, resolved into frozen values."""
+"""Targets and cells, as frozen values."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from buildtool.catalog import Gpu
-from buildtool.config.document import Document, KeyPath
-from buildtool.config.schema import Additions, EditSpec, RecipeSpec, SmokeSpec, TargetSpec, TaskSpec
-from buildtool.errors import InputError
-from buildtool.files import user_path
+from buildtool.catalog.kernels import CompileRecipe, KernelSpec, Prebuilt
+from buildtool.config.document import Document
+from buildtool.config.schema import EditSpec, RecipeSpec, SmokeSpec, TargetSpec, TaskSpec
 
 T = TypeVar("T")
 
+# The part that every CUDA cell has, which puts nvcc into the image.
+DEVEL = "devel"
 SLIM_INTERPRETER = "/opt/venv/bin/python"
 # Debian 12's.
 SLIM_GLIBC, SLIM_GLIBCXX = "2.36", "3.4.30"
@@ -41,7 +41,7 @@ class Target:
 
     @property
     def torch(self) -> str:
-        return self.spec.torch or self.spec.provides["torch"]
+        return self.spec.torch_version
 
     @property
     def interpreter(self) -> str:
@@ -88,18 +88,55 @@ class Recipe:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Kernel:
+    """`build` is None where nothing in the catalog fits the target."""
+
+    name: str
+    where: str
+    spec: KernelSpec
+    build: Prebuilt | CompileRecipe | None
+    edits: tuple[Located[EditSpec], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """What the resolver is asked for."""
+
+    requirements: tuple[Located[str], ...] = ()
+    overrides: tuple[Located[str], ...] = ()
+    kernels: tuple[Kernel, ...] = ()
+
+    def __add__(self, other: "Needs") -> "Needs":
+        kernels = {kernel.name: kernel for kernel in (*self.kernels, *other.kernels)}
+        return Needs(
+            requirements=self.requirements + other.requirements,
+            overrides=self.overrides + other.overrides,
+            kernels=tuple(kernels.values()),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    description: str
+    default: bool
+    needs: Needs
+
+
+@dataclass(frozen=True, kw_only=True)
 class Cell:
+    """`core` and `parts` are the same in every form of the cell; the rest follows `chosen`."""
+
     project: str
     target: Target
     excluded: str | None
     description: str
-    folders: tuple[Path, ...]
+    recipes: tuple[Recipe, ...]
+    core: Needs
+    parts: Mapping[str, Part]
+    chosen: frozenset[str]
     source: GitSource | LocalSource | None
     python_path: tuple[str, ...]
     smoke: Located[SmokeSpec] | None
-    requirements: tuple[Located[str], ...]
-    overrides: tuple[Located[str], ...]
-    kernels: tuple[Located[str], ...]
     edits: tuple[Located[EditSpec], ...]
     system: tuple[str, ...]
     imports: tuple[str, ...]
@@ -113,69 +150,20 @@ class Cell:
 
     @property
     def tag(self) -> str:
-        return self.target.name + ("-local" if self.local else "")
+        defaults = {name for name, part in self.parts.items() if part.default}
+        words = [f"with-{name}" for name in sorted(self.chosen - defaults)]
+        words += [f"without-{name}" for name in sorted(defaults - self.chosen)]
+        return "-".join([self.target.name, *words, *(["local"] if self.local else [])])
 
+    @property
+    def folders(self) -> list[Path]:
+        return [recipe.folder for recipe in self.recipes]
 
-def make_cell(project: str, recipes: Sequence[Recipe], target: Target) -> Cell:
-    """Lay `recipes` (the extended one first) and their matching variants over one another."""
-    layers = [layer for recipe in recipes for layer in _layers(recipe, target)]
+    @property
+    def all_needs(self) -> Needs:
+        """One lock resolves every part, chosen or not."""
+        return sum((part.needs for part in self.parts.values()), self.core)
 
-    def added(key: str) -> tuple[Located[T], ...]:
-        return tuple(
-            recipe.locate(value, *keys, key, index)
-            for recipe, keys, additions in layers
-            for index, value in enumerate(getattr(additions, key))
-        )
-
-    def last(key: str) -> Recipe | None:
-        return next((r for r in reversed(recipes) if getattr(r.spec, key) is not None), None)
-
-    reasons = [
-        reason
-        for recipe in recipes
-        for pattern, reason in recipe.spec.exclude.items()
-        if fnmatchcase(target.name, pattern)
-    ]
-    described, paths, smoke = last("description"), last("python_path"), last("smoke")
-    cell = Cell(
-        project=project,
-        target=target,
-        excluded=(reasons[-1] or "no reason given") if reasons else None,
-        description=" ".join((described.spec.description or "").split()) if described else "",
-        folders=tuple(recipe.folder for recipe in recipes),
-        source=_source(last("source")),
-        python_path=(paths.spec.python_path or ()) if paths else (".",),
-        smoke=smoke.locate(smoke.spec.smoke, "smoke") if smoke and smoke.spec.smoke else None,
-        requirements=added("requirements"),
-        overrides=added("overrides"),
-        kernels=added("kernels"),
-        edits=added("edits"),
-        system=tuple(sorted({name for _, _, layer in layers for name in layer.system})),
-        imports=tuple(dict.fromkeys(name for _, _, layer in layers for name in layer.imports)),
-        env={name: value for _, _, layer in layers for name, value in layer.env.items()},
-        tasks={name: task for _, _, layer in layers for name, task in layer.tasks.items()},
-    )
-    if cell.edits and cell.source is None:
-        raise InputError(
-            f"{cell.edits[0].where}: there is no source to edit",
-            next_step="add `source` to the recipe, or remove the edit",
-        )
-    return cell
-
-
-def _layers(recipe: Recipe, target: Target) -> Iterator[tuple[Recipe, KeyPath, Additions]]:
-    yield recipe, (), recipe.spec
-    for index, variant in enumerate(recipe.spec.variants):
-        if any(fnmatchcase(target.name, pattern) for pattern in variant.targets):
-            yield recipe, ("variants", index), variant
-
-
-def _source(recipe: Recipe | None) -> GitSource | LocalSource | None:
-    if recipe is None or (spec := recipe.spec.source) is None:
-        return None
-    where = recipe.document.where("source")
-    if spec.git and spec.commit:
-        address = spec.git if ":" in spec.git else str(recipe.folder / user_path(spec.git))
-        return GitSource(address=address, commit=spec.commit, where=where)
-    folder = recipe.folder / user_path(spec.path or ".")
-    return LocalSource(folder=folder.resolve(), where=where)
+    @property
+    def has_toolkit(self) -> bool:
+        return DEVEL in self.chosen

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field, PositiveInt, model_validator
 from buildtool.config.model import Model, invalid, matching
 
 # The tool's own images live beside the projects', under these names.
-RESERVED_NAMES = ("base", "system", "bootstrap")
+RESERVED_NAMES = ("base", "system", "bootstrap", "kernel")
 
 
 def _version(text: str) -> str:
@@ -83,9 +83,8 @@ EnvName = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "a variable name su
 OneLine = Annotated[str, matching(r"[^\x00-\x1f\x7f\x85\u2028\u2029]*", "text on one line")]
 Module = Annotated[str, matching(r"[^\W\d]\w*(\.\w+)*", "a module name such as yaml")]
 Commit = Annotated[str, matching(r"[0-9a-f]{40}|[0-9a-f]{64}", "the commit's full hash")]
-GitAddress = Annotated[
-    str, matching(r"[^-\x00-\x20][^\x00-\x1f]*", "a git address"), AfterValidator(_no_credentials)
-]
+Address = Annotated[str, AfterValidator(_no_credentials)]
+GitAddress = Annotated[Address, matching(r"[^-\x00-\x20][^\x00-\x1f]*", "a git address")]
 
 
 class TargetSpec(Model):
@@ -98,8 +97,13 @@ class TargetSpec(Model):
     glibc: MinorVersion | None = None
     glibcxx: Annotated[str, matching(r"3\.4\.\d{1,3}", "a version such as 3.4.30")] | None = None
     torch: Release | None = None
+    cxx11: bool | None = None
     interpreter: AbsolutePath | None = None
     provides: dict[PackageName, Release] = Field(default_factory=dict)
+
+    @property
+    def torch_version(self) -> str:
+        return self.torch or self.provides["torch"]
 
     @model_validator(mode="after")
     def _slim_or_vendor(self) -> Self:
@@ -180,7 +184,7 @@ class TaskSpec(Model):
 
 
 class Additions(Model):
-    """What a recipe and each of its variants can add to a cell."""
+    """What a recipe and each of its variants and parts can add to a cell."""
 
     requirements: tuple[RequirementText, ...] = ()
     overrides: tuple[RequirementText, ...] = ()
@@ -195,6 +199,15 @@ class Additions(Model):
 class VariantSpec(Additions):
     targets: tuple[str, ...] = Field(min_length=1)
     why: str
+    compile: tuple[PackageName, ...] = ()
+
+
+class PartSpec(Additions):
+    description: OneLine = ""
+    default: bool = False
+    targets: tuple[str, ...] = ("*",)
+    source: SourceSpec | None = None
+    python_path: tuple[RelativePath, ...] | None = None
 
 
 class RecipeSpec(Additions):
@@ -205,4 +218,6 @@ class RecipeSpec(Additions):
     python_path: tuple[RelativePath, ...] | None = None
     smoke: SmokeSpec | None = None
     variants: tuple[VariantSpec, ...] = ()
+    parts: dict[Name, PartSpec] = Field(default_factory=dict)
+    compile: tuple[PackageName, ...] = ()
     exclude: dict[str, str] = Field(default_factory=dict)

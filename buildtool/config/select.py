@@ -7,6 +7,7 @@ from pathlib import Path
 
 from buildtool.catalog import Gpu
 from buildtool.config.cell import Cell, LocalSource
+from buildtool.config.compose import make_cell
 from buildtool.config.workspace import Workspace
 from buildtool.errors import InputError, suggest
 
@@ -19,6 +20,8 @@ class Selection:
     targets: Sequence[str] = ()
     projects: Sequence[str] = ()
     gpus: Sequence[str] = ()
+    with_parts: Sequence[str] = ()
+    without_parts: Sequence[str] = ()
 
 
 def select_cells(workspace: Workspace, selection: Selection) -> list[Cell]:
@@ -56,7 +59,25 @@ def select_buildable(workspace: Workspace, selection: Selection) -> list[Cell]:
             )
     if not buildable:
         raise InputError("the matrix has no cells", next_step="add a target and a project to it")
-    return buildable
+    return _with_parts(workspace, buildable, selection)
+
+
+def _with_parts(workspace: Workspace, cells: list[Cell], selection: Selection) -> list[Cell]:
+    added, removed = set(selection.with_parts), set(selection.without_parts)
+    if not added | removed:
+        return cells
+    for name in added & removed:
+        raise InputError(f"`{name}` is given to both --with and --without", next_step="drop one")
+    known = {name for cell in cells for name in cell.parts}
+    for name in removed - known:
+        raise InputError(f"no chosen cell has a part `{name}`", next_step=suggest(name, known))
+    for cell in cells:
+        for name in added - cell.parts.keys():
+            raise InputError(f"{cell.id} has no part `{name}`", next_step=suggest(name, cell.parts))
+    return [
+        make_cell(c.project, c.recipes, c.target, workspace.catalog, (c.chosen | added) - removed)
+        for c in cells
+    ]
 
 
 def select_one(workspace: Workspace, selection: Selection) -> Cell:

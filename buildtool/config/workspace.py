@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from buildtool.catalog import Catalog, load_catalog
-from buildtool.config.cell import Cell, Recipe, Target, make_cell
+from buildtool.config.cell import Cell, Recipe, Target
+from buildtool.config.compose import make_cell
 from buildtool.config.document import Document, read_document, shown
 from buildtool.config.model import parse
 from buildtool.config.schema import MatrixSpec, RecipeSpec
@@ -65,7 +66,7 @@ def load_workspace(matrix: Path | None = None) -> Workspace:
         recipes = _recipes(project, where, roots)
         if recipes[-1].folder.is_relative_to(path.parent):
             _check_target_names(recipes[-1], targets)
-        cells += [make_cell(project, recipes, target) for target in targets.values()]
+        cells += [make_cell(project, recipes, target, catalog) for target in targets.values()]
     return Workspace(
         root=path.parent,
         read_only=found is None,
@@ -127,6 +128,8 @@ def _check_target_names(recipe: Recipe, targets: Iterable[str]) -> None:
     for index, variant in enumerate(recipe.spec.variants):
         where = recipe.document.where("variants", index, "targets")
         named += [(name, where) for name in variant.targets]
+    for title, part in recipe.spec.parts.items():
+        named += [(name, recipe.document.where("parts", title, "targets")) for name in part.targets]
     for name, where in named:
         if name not in targets and not set(name) & set("*?["):
             raise InputError(f"{where}: unknown target `{name}`", next_step=suggest(name, targets))

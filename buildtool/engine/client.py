@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import shutil
 import subprocess
+import tarfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from buildtool import programs
@@ -161,3 +163,30 @@ class Engine:
         finally:
             at_once = ["--time=0"] if self.kind == "podman" else []
             self.call("rm", "--force", "--volumes", *at_once, name)
+
+    def copy_out(self, container: str, source: str, folder: Path) -> None:
+        """Copy a folder's plain files, if it exists. With no mount, remote engines work too."""
+        command = [str(self.program), "cp", f"{container}:{source}", "-"]
+        with (
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process,
+            suppress(tarfile.ReadError),
+            tarfile.open(fileobj=process.stdout, mode="r|") as archive,
+        ):
+            for member in archive:
+                parts = PurePosixPath(member.name).parts[1:]
+                plain = member.isfile() and parts and ".." not in parts
+                if plain and (content := archive.extractfile(member)):
+                    path = folder.joinpath(*parts)
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    with path.open("wb") as copy:
+                        shutil.copyfileobj(content, copy)
+
+    def resources(self) -> tuple[int, int]:
+        """The engine's cores and bytes of memory, which may be a virtual machine's."""
+        fields = (
+            "{{.NCPU}} {{.MemTotal}}"
+            if self.kind == "docker"
+            else "{{.Host.CPUs}} {{.Host.MemTotal}}"
+        )
+        cores, memory = self.require("info", "--format", fields).split()
+        return int(cores), int(memory)

@@ -38,7 +38,7 @@ class Cache:
 
     def has(self, sha256: str, size: int) -> bool:
         path = self.blob(sha256)
-        return path.is_file() and path.stat().st_size == size
+        return path.is_file() and size in (0, path.stat().st_size)
 
     def keep(self, path: Path, sha256: str | None = None) -> str:
         """Move a finished file in. `sha256` is its hash, if the caller has just computed it."""

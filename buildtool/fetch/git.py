@@ -23,10 +23,9 @@ _ENV = {
 }
 
 
-def fetch_commit(source: GitSource, project: str, cache: Cache, *, offline: bool) -> Path:
+def fetch_commit(source: GitSource, way_round: str, cache: Cache, *, offline: bool) -> Path:
     """The commit's files, without submodules. The folder is the cache's: copy before editing."""
     tree = cache.folder("sources") / source.commit
-    way_round = f"bring a checkout of {source.commit[:12]} here and pass --source {project}=PATH"
     with cache.lock(source.commit, f"another fetch of {source.address}"):
         if tree.is_dir():
             return tree

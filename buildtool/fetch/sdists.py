@@ -1,9 +1,7 @@
 """Building a pure-Python sdist into a wheel, once, from its pinned build requirements."""
 
-import json
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
@@ -12,8 +10,9 @@ from buildtool import programs
 from buildtool.config.cell import Target
 from buildtool.errors import CheckError
 from buildtool.fetch.cache import Cache, link_or_copy
+from buildtool.fetch.compiled import keep_wheel, recorded_wheel, write_record
 from buildtool.fetch.wheels import Fetcher
-from buildtool.files import sha256_json, write_atomically
+from buildtool.files import sha256_json
 from buildtool.index import run_uv
 from buildtool.lock.pylock import Package
 from buildtool.progress import step
@@ -32,13 +31,7 @@ def record_path(package: Package, cache: Cache) -> Path:
 
 
 def built_wheel(package: Package, cache: Cache) -> Package | None:
-    try:
-        record = json.loads(record_path(package, cache).read_text(encoding="utf-8"))
-        file = {key: record[key] for key in ("filename", "size", "sha256")}
-    except (FileNotFoundError, ValueError, KeyError):
-        return None
-    wheel = replace(package, **file, url=None, build_requires=())
-    return wheel if cache.has(wheel.sha256, wheel.size) else None
+    return recorded_wheel(record_path(package, cache), cache)
 
 
 def needed_files(packages: Sequence[Package], cache: Cache) -> Iterator[Package]:
@@ -63,12 +56,8 @@ def _as_wheel(package: Package, cache: Cache) -> Package:
         if wheel := built_wheel(package, cache):
             return wheel
         with step(f"build a wheel of {package.filename}"), cache.scratch() as folder:
-            path = _build(package, folder, cache)
-            size = path.stat().st_size
-            file = {"filename": path.name, "size": size, "sha256": cache.keep(path)}
-        write_atomically(record, json.dumps({"version": 1, **file}))
-    wheel = built_wheel(package, cache)
-    assert wheel is not None
+            wheel = keep_wheel(_build(package, folder, cache), cache)
+        write_record(record, wheel)
     return wheel
 
 

@@ -37,7 +37,8 @@ def write_source(cell: Cell, fetcher: Fetcher, destination: Path) -> None:
         return
     if isinstance(cell.source, GitSource):
         offline = fetcher.access.offline
-        tree = whole_tree(fetch_commit(cell.source, cell.project, fetcher.cache, offline=offline))
+        way_round = f"bring a checkout of that commit here and pass --source {cell.project}=PATH"
+        tree = whole_tree(fetch_commit(cell.source, way_round, fetcher.cache, offline=offline))
     else:
         tree = _local_tree(cell.source)
         if secrets := secrets_in(tree):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from buildtool.config.cell import GitSource
 from buildtool.fetch.cache import Cache
+from buildtool.fetch.compiled import recorded_wheel
 from buildtool.fetch.sdists import built_wheel, record_path
 from buildtool.fetch.wheels import Fetcher
 from buildtool.lock.pylock import with_build_requirements
@@ -16,6 +17,8 @@ from buildtool.plan import Plan
 SECTIONS = {
     "blobs": "wheels and sdists, by hash",
     "built": "which wheel each sdist gave",
+    "kernels": "which wheel each compiled kernel gave",
+    "toolkits": "nvcc and the CUDA headers",
     "sources": "git sources, by commit",
     "audits": "what the audit read from each wheel and image",
     "hashes": "the hashes of files outside the cache",
@@ -41,12 +44,16 @@ def usage(cache: Cache) -> list[Usage]:
     ]
 
 
-def prune(cache: Cache, keep: Sequence[Plan], *, reports: bool, dry_run: bool) -> list[Usage]:
+def prune(cache: Cache, keep: Sequence[Plan], *, everything: bool, dry_run: bool) -> list[Usage]:
     """Remove what none of the plans needs, and say how much that was."""
     with cache.in_use(exclusive=True):
         needed = {path for plan in keep for path in _needed(plan, cache)}
+        # Kernels take hours to make again, and reports cannot be made again.
+        precious = () if everything else ("kernels", "reports")
+        kernels = [] if everything else _entries(cache, "kernels")
+        needed |= {cache.blob(w.sha256) for r in kernels if (w := recorded_wheel(r, cache))}
         removed = []
-        for name in (name for name in SECTIONS if reports or name != "reports"):
+        for name in (name for name in SECTIONS if name not in precious):
             paths = [path for path in _entries(cache, name) if path not in needed]
             removed.append(Usage(name=name, entries=len(paths), size=sum(map(_size, paths))))
             for path in () if dry_run else paths:

@@ -113,7 +113,7 @@ class Fetcher:
             )
         while wanted:
             # uv takes one version of a package at a time; a build tool may be pinned at two.
-            batch = list({package.name: package for package in wanted}.values())
+            batch = list({_index_name(package): package for package in wanted}.values())
             urls |= _ask_index(batch, target, self.access)
             wanted = [package for package in wanted if package not in batch]
         return urls
@@ -132,7 +132,7 @@ class Fetcher:
                     copyfile(local, partial)
                     advance(package.size)
                 else:
-                    self._downloader.download(url, partial, package.size, advance)
+                    self._downloader.download(url, partial, package.size or None, advance)
                 if (found := sha256_file(partial)) == package.sha256:
                     self.cache.keep(partial, found)
                     return
@@ -141,9 +141,14 @@ class Fetcher:
             raise wrong_hash(package.filename, str(local or url), package.sha256, found)
 
 
+def _index_name(package: Package) -> str:
+    """A kernel may be compiled from another package's sdist."""
+    return package.filename.partition(f"-{package.version}")[0] if package.kernel else package.name
+
+
 def _ask_index(packages: Sequence[Package], target: Target, access: Access) -> dict[str, str]:
     advice = "use an index or a --wheelhouse that has them, or run `buildtool lock --upgrade`"
-    pins = [f"{package.name}=={package.version}" for package in packages]
+    pins = [f"{_index_name(package)}=={package.version}" for package in packages]
     try:
         releases = index.resolve(pins, target, replace(access, wheelhouses=()), dependencies=False)
     except UnsatisfiableError as error:

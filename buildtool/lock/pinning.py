@@ -32,7 +32,7 @@ class Pinner:
 
     def pin(self, releases: Iterable[Release], kept: Sequence[Package]) -> tuple[Package, ...]:
         """A file that is in `kept` stays as it was, so that an index cannot swap its content."""
-        known = {package.name: package for package in kept}
+        known = {package.name: package for package in kept if not package.kernel}
         pinned = (self._kept(r, known.get(r.name)) or self._pin(r) for r in releases)
         return tuple(sorted(pinned, key=lambda package: package.name))
 
@@ -40,11 +40,11 @@ class Pinner:
         for offer in filter(self._usable, release.offers if old else ()):
             assert old is not None
             if release.on_index and (offer.filename, None) == (old.filename, old.url):
-                return old
+                return replace(old, parts=())
             if not release.on_index and offer.url == old.url:
                 if offer.sha256 not in (None, old.sha256):
                     raise wrong_hash(old.filename, offer.url, old.sha256, str(offer.sha256))
-                return old
+                return replace(old, parts=())
         return None
 
     def _pin(self, release: Release) -> Package:
@@ -72,6 +72,22 @@ class Pinner:
         needs = build_requirements(self.fetcher.fetch_offer(package, offer), package.filename)
         releases = index.resolve(needs, self.target, self.fetcher.access)
         return replace(package, build_requires=self.pin(releases, ()))
+
+    def pin_source(self, requirement: str) -> Package:
+        """The sdist of one release, without running any of it."""
+        (release,) = index.resolve(
+            [requirement], self.target, self.fetcher.access, dependencies=False
+        )
+        for offer in (o for o in release.offers if o.filename.endswith(_SDIST_SUFFIXES)):
+            sha256, size = self.fetcher.measure(offer)
+            return Package(
+                name=release.name,
+                version=release.version,
+                filename=offer.filename,
+                size=size,
+                sha256=sha256,
+            )
+        raise InputError(f"the index has no sdist of {requirement}", next_step="correct `sdist`")
 
     def _usable(self, offer: Offer) -> bool:
         return self._rank(offer) < float("inf")

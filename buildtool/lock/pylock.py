@@ -4,7 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,11 @@ class DamagedLockError(InputError):
 
 @dataclass(frozen=True, kw_only=True)
 class Package:
-    """One pinned file. `url` is set only where the file is on no index."""
+    """One pinned file. `url` is set only where the file is on no index.
+
+    A `size` of 0 is unknown. A kernel that is compiled from git has a `commit` and no file.
+    `parts` are those that bring the package; with none, every form of the cell has it.
+    """
 
     name: str
     version: str
@@ -30,6 +34,9 @@ class Package:
     sha256: str
     url: str | None = None
     build_requires: tuple["Package", ...] = ()
+    commit: str | None = None
+    kernel: bool = False
+    parts: tuple[str, ...] = ()
 
     @property
     def is_wheel(self) -> bool:
@@ -73,19 +80,26 @@ def dump_lock(lock: Lock) -> str:
 
 def with_build_requirements(packages: Sequence[Package]) -> Iterator[Package]:
     for package in packages:
-        yield package
+        yield from [] if package.commit else [package]
         yield from with_build_requirements(package.build_requires)
 
 
 def _tables(table: str, packages: Sequence[Package]) -> Iterator[str]:
     for package in packages:
-        file = (
-            f'{{ path = "wheels/{package.filename}", size = {package.size}, '
-            f'hashes = {{ sha256 = "{package.sha256}" }} }}'
-        )
+        size = f"size = {package.size}, " if package.size else ""
+        hashes = f'hashes = {{ sha256 = "{package.sha256}" }}'
+        file = f'{{ path = "wheels/{package.filename}", {size}{hashes} }}'
         yield from ("", f"[[{table}]]")
         yield from (f'name = "{package.name}"', f'version = "{package.version}"')
-        yield f"wheels = [{file}]" if package.is_wheel else f"sdist = {file}"
+        if package.commit:
+            address = json.dumps(package.url)
+            yield f'vcs = {{ type = "git", url = {address}, commit-id = "{package.commit}" }}'
+        else:
+            yield f"wheels = [{file}]" if package.is_wheel else f"sdist = {file}"
+        if package.kernel or package.parts:
+            yield f"[{table}.tool.buildtool]"
+            yield from ["kernel = true"] if package.kernel else []
+            yield from [f"parts = {json.dumps(package.parts)}"] if package.parts else []
         yield from _tables(f"{table}.tool.buildtool.build-requires", package.build_requires)
 
 
@@ -114,18 +128,25 @@ def read_lock(path: Path) -> Lock:
 
 
 def _package(table: dict[str, Any], urls: dict[str, str]) -> Package:
-    file = table["sdist"] if "sdist" in table else table["wheels"][0]
-    filename = _checked(file["path"], f"wheels/{_WORD}").removeprefix("wheels/")
-    needs = table.get("tool", {}).get("buildtool", {}).get("build-requires", [])
-    return Package(
+    own = table.get("tool", {}).get("buildtool", {})
+    package = Package(
         name=_checked(table["name"], _WORD),
         version=_checked(table["version"], _WORD),
-        filename=filename,
-        size=int(file["size"]),
-        sha256=_checked(file["hashes"]["sha256"], "[0-9a-f]{64}"),
-        url=urls.get(filename),
-        build_requires=tuple(_package(need, urls) for need in needs),
+        filename="",
+        size=0,
+        sha256="",
+        build_requires=tuple(_package(need, urls) for need in own.get("build-requires", [])),
+        kernel=bool(own.get("kernel")),
+        parts=tuple(own.get("parts", ())),
     )
+    if "vcs" in table:
+        commit = _checked(table["vcs"]["commit-id"], "[0-9a-f]{40,64}")
+        return replace(package, url=table["vcs"]["url"], commit=commit)
+    file = table["sdist"] if "sdist" in table else table["wheels"][0]
+    filename = _checked(file["path"], f"wheels/{_WORD}").removeprefix("wheels/")
+    sha256 = _checked(file["hashes"]["sha256"], "[0-9a-f]{64}")
+    size = int(file.get("size", 0))
+    return replace(package, filename=filename, size=size, sha256=sha256, url=urls.get(filename))
 
 
 def _checked(text: str, pattern: str) -> str:

@@ -3,7 +3,8 @@
 import re
 import tempfile
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -11,13 +12,14 @@ from packaging.utils import canonicalize_name
 
 from buildtool import index
 from buildtool.catalog import Catalog, named_in
-from buildtool.config.cell import Cell, Located, Target
+from buildtool.config.cell import Cell, Located, Needs, Target
 from buildtool.errors import InputError
 from buildtool.fetch.wheels import Fetcher
 from buildtool.files import sha256_json
 from buildtool.index import Release, UnsatisfiableError
+from buildtool.lock.kernels import lock_inputs, locked_version, pin_kernel
 from buildtool.lock.pinning import Pinner
-from buildtool.lock.pylock import Lock
+from buildtool.lock.pylock import Lock, Package
 
 INSTALLER = "uv"
 # The series whose flags the Dockerfile templates use.
@@ -34,14 +36,16 @@ def base_inputs(target: Target) -> str:
 
 
 def cell_inputs(cell: Cell, base: Lock) -> str:
-    return sha256_json(
-        {
-            "target": [base_inputs(cell.target), cell.target.spec.backend],
-            "base": base.versions,
-            "requirements": sorted({item.value for item in cell.requirements}),
-            "overrides": sorted({item.value for item in cell.overrides}),
-        }
-    )
+    def described(needs: Needs) -> list[object]:
+        return [
+            sorted({item.value for item in needs.requirements}),
+            sorted({item.value for item in needs.overrides}),
+            {kernel.name: lock_inputs(kernel) for kernel in needs.kernels},
+        ]
+
+    parts = {name: described(p.needs) for name, p in cell.parts.items() if p.needs != Needs()}
+    target = [base_inputs(cell.target), cell.target.spec.backend, base.versions]
+    return sha256_json([target, described(cell.core), parts])
 
 
 def resolve_base(target: Target, catalog: Catalog, fetcher: Fetcher, previous: Lock | None) -> Lock:
@@ -76,34 +80,61 @@ def resolve_base(target: Target, catalog: Catalog, fetcher: Fetcher, previous: L
 def resolve_cell(
     cell: Cell, base: Lock, catalog: Catalog, fetcher: Fetcher, previous: Lock | None
 ) -> Lock:
-    target = cell.target
+    target, everything = cell.target, cell.all_needs
     provided = base_versions(target, base)
     _refuse_direct_conflicts(cell, provided, catalog)
+    pinner = Pinner(target=target, fetcher=fetcher)
+    kept = {package.name: package for package in (previous.packages if previous else ())}
     with tempfile.TemporaryDirectory(prefix="buildtool-") as folder:
-        constraints = [f"{name}=={version}" for name, version in base.versions.items()]
-        constraints += [
-            f"{name} @ {write_stub(Path(folder), name, version).as_uri()}"
-            for name, version in target.spec.provides.items()
+        stubs: list[tuple[str, str, Sequence[str]]] = [
+            (name, version, ()) for name, version in target.spec.provides.items()
         ]
-        try:
+        stubs += [(k.name, locked_version(k), k.spec.requires) for k in everything.kernels]
+        constraints = [f"{name}=={version}" for name, version in base.versions.items()]
+        constraints += [f"{stub[0]} @ {write_stub(Path(folder), *stub).as_uri()}" for stub in stubs]
+
+        def solve(wanted: Sequence[str], prefer: Iterable[Package | Release]) -> list[Release]:
             releases = index.resolve(
-                ["torch", *(item.value for item in cell.requirements)],
+                ["torch", *wanted],
                 target,
                 fetcher.access,
                 constraints=constraints,
-                overrides=[item.value for item in cell.overrides],
-                prefer=previous.versions if previous else None,
+                overrides=[item.value for item in everything.overrides],
+                prefer={package.name: package.version for package in prefer},
             )
+            return [release for release in releases if release.name not in provided]
+
+        try:
+            releases = solve(_wanted(everything), kept.values())
+            brought = _brought_by_parts(cell, lambda needs: solve(_wanted(needs), releases))
+            kernels = {
+                k.name: pin_kernel(k, pinner, solve, kept.get(k.name)) for k in everything.kernels
+            }
         except UnsatisfiableError as error:
             raise _unresolvable(cell, error.detail) from error
-    releases = [release for release in releases if release.name not in provided]
     _refuse_foreign_stack(cell, releases, catalog)
-    pinner = Pinner(target=target, fetcher=fetcher)
+    others = pinner.pin((r for r in releases if r.name not in kernels), [*kept.values()])
+    packages = sorted([*others, *kernels.values()], key=lambda package: package.name)
     return Lock(
         inputs=cell_inputs(cell, base),
         python=target.spec.python,
-        packages=pinner.pin(releases, previous.packages if previous else ()),
+        packages=tuple(replace(p, parts=tuple(brought.get(p.name, ()))) for p in packages),
     )
+
+
+def _wanted(needs: Needs) -> list[str]:
+    return [*(item.value for item in needs.requirements), *(k.name for k in needs.kernels)]
+
+
+def _brought_by_parts(cell: Cell, solve: Callable[[Needs], list[Release]]) -> dict[str, list[str]]:
+    """For each package that the core does without, the parts that need it."""
+    parts = {name: part.needs for name, part in sorted(cell.parts.items()) if _wanted(part.needs)}
+    core = {release.name for release in solve(cell.core)} if parts else set()
+    brought: dict[str, list[str]] = {}
+    for name, needs in parts.items():
+        for package in {release.name for release in solve(cell.core + needs)} - core:
+            brought.setdefault(package, []).append(name)
+    return brought
 
 
 def write_stub(folder: Path, name: str, version: str, requires: Sequence[str] = ()) -> Path:
@@ -124,13 +155,19 @@ def requirement_name(item: Located[str]) -> str:
 
 
 def _refuse_direct_conflicts(cell: Cell, provided: Mapping[str, str], catalog: Catalog) -> None:
-    for item in (*cell.requirements, *cell.overrides):
+    for item in (*cell.all_needs.requirements, *cell.all_needs.overrides):
         requirement, name = Requirement(item.value), requirement_name(item)
         if name in catalog.mistaken and not requirement.url:
             raise InputError(
                 f"{item.where}: the index's `{name}` is the wrong package (wrong-package)",
                 detail=catalog.mistaken[name],
-                next_step="remove it, or give the address of the right wheel",
+                next_step="take it out of `requirements`",
+            )
+        as_kernel = name in provided or name in {kernel.name for kernel in cell.all_needs.kernels}
+        if name in catalog.kernels and not requirement.url and not as_kernel:
+            raise InputError(
+                f"{item.where}: {name} is compiled against torch, so the index's will not do",
+                next_step=f"write `kernels: [{name}]` instead",
             )
         # A marker is uv's to judge, since it knows the target's environment.
         if name not in provided or requirement.marker:
@@ -147,7 +184,7 @@ def _unresolvable(cell: Cell, reasoning: str) -> InputError:
     def mentioned(name: str) -> bool:
         return re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", reasoning) is not None
 
-    items = (*cell.requirements, *cell.overrides)
+    items = (*cell.all_needs.requirements, *cell.all_needs.overrides)
     where = next((i.where for i in items if mentioned(requirement_name(i))), cell.target.where)
     if "No solution" in reasoning and mentioned("torch"):
         return InputError(
@@ -169,7 +206,9 @@ def _refuse_foreign_stack(cell: Cell, releases: Sequence[Release], catalog: Cata
     foreign = catalog.torch_family if target.is_vendor else ()
     foreign += catalog.cuda_runtime if target.spec.backend == "rocm" else ()
     if names := [r.name for r in releases if r.on_index and named_in(r.name, foreign)]:
-        asked = (item.where for item in cell.requirements if requirement_name(item) in names)
+        asked = (
+            item.where for item in cell.all_needs.requirements if requirement_name(item) in names
+        )
         raise InputError(
             f"{next(asked, target.where)}: {cell.id} would install {', '.join(names)} "
             "from the index (wrong-torch-build)",

@@ -12,6 +12,7 @@ from buildtool.errors import CheckError
 from buildtool.fetch.wheels import Fetcher
 from buildtool.files import write_atomically
 from buildtool.lock import resolve
+from buildtool.lock.kernels import require_fitting
 from buildtool.lock.pylock import DamagedLockError, Lock, dump_lock, read_lock
 from buildtool.progress import say
 
@@ -56,6 +57,7 @@ class LockStore:
         return self._bases[target.name]
 
     def locks(self, cell: Cell) -> Locks:
+        require_fitting(cell, self.workspace.targets.values())
         base, catalog = self.base(cell.target), self.workspace.catalog
         own = self._current(
             cell,

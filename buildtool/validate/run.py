@@ -2,14 +2,12 @@
 
 import json
 import secrets
-import shutil
 import subprocess
 import sys
-import tarfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from buildtool import programs
@@ -93,7 +91,7 @@ def validate(engine: Engine, image: Image, probing: Probing, reports: Path) -> E
     # By id, since another build may move the name while the probe runs.
     with engine.container([*_RESTRICTIONS, *_LIMITS, *gpus], image.id, *command) as container:
         output = _attach(engine, container)
-        _collect(engine, container, folder)
+        engine.copy_out(container, _OUT, folder)
     if not (folder / "report.json").is_file():
         raise HostError(
             f"the probe did not start in {image.name}",
@@ -137,24 +135,3 @@ def _attach(engine: Engine, container: str) -> str:
             process.kill()
             raise
     return "".join(lines)
-
-
-def _collect(engine: Engine, container: str, folder: Path) -> None:
-    """Copy the plain files out. No host folder is mounted, so remote engines work too."""
-    with subprocess.Popen(
-        [engine.program, "cp", f"{container}:{_OUT}", "-"],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-    ) as process:
-        try:
-            with tarfile.open(fileobj=process.stdout, mode="r|") as archive:
-                for member in archive:
-                    parts = PurePosixPath(member.name).parts[1:]
-                    plain = member.isfile() and parts and ".." not in parts
-                    if plain and (content := archive.extractfile(member)):
-                        path = folder.joinpath(*parts)
-                        path.parent.mkdir(parents=True, exist_ok=True)
-                        with path.open("wb") as copy:
-                            shutil.copyfileobj(content, copy)
-        except tarfile.ReadError:
-            return

@@ -52,7 +52,7 @@ def test_a_bad_target_is_refused(site, spec, message):
 
 def test_empty_sections_count_as_absent(site):
     site.project("app", "requirements:\nenv:\nsmoke:\nvariants:\n")
-    assert site.cell("app:tiny").requirements == ()
+    assert site.cell("app:tiny").core.requirements == ()
 
 
 def test_variants_and_extended_recipes_add_up(site):
@@ -67,10 +67,10 @@ def test_variants_and_extended_recipes_add_up(site):
     )
     site.project("two", "extends: one\nrequirements: [c]\nenv: {Y: two}")
     cell = site.cell("two:rocm7")
-    assert [item.value for item in cell.requirements] == ["a", "b", "c"]
-    assert cell.requirements[1].where == "images/one/project.yaml:4"
+    assert [item.value for item in cell.core.requirements] == ["a", "b", "c"]
+    assert cell.core.requirements[1].where == "images/one/project.yaml:4"
     assert cell.env == {"X": "one", "Y": "two"}
-    assert [item.value for item in site.cell("two:tiny").requirements] == ["a", "c"]
+    assert [item.value for item in site.cell("two:tiny").core.requirements] == ["a", "c"]
 
 
 def test_the_nearest_matrix_upward_wins_over_the_built_in_one(site, monkeypatch):

@@ -1,0 +1,70 @@
+"""Wheels that were built here: the records that find them again, and a kernel's key."""
+
+import json
+from pathlib import Path
+
+from packaging.utils import parse_wheel_filename
+
+from buildtool.errors import HostError
+from buildtool.fetch.cache import Cache
+from buildtool.fetch.edits import edits_checksum
+from buildtool.files import sha256_json, write_atomically
+from buildtool.lock.pylock import Package
+from buildtool.plan import Compilation
+
+
+def _wheel(filename: str, size: int, sha256: str) -> Package:
+    name, version, _, _ = parse_wheel_filename(filename)
+    return Package(name=name, version=str(version), filename=filename, size=size, sha256=sha256)
+
+
+def keep_wheel(path: Path, cache: Cache) -> Package:
+    return _wheel(path.name, path.stat().st_size, cache.keep(path))
+
+
+def write_record(record: Path, wheel: Package) -> None:
+    file = {"filename": wheel.filename, "size": wheel.size, "sha256": wheel.sha256}
+    write_atomically(record, json.dumps({"version": 1, **file}))
+
+
+def recorded_wheel(record: Path, cache: Cache) -> Package | None:
+    try:
+        data = json.loads(record.read_text(encoding="utf-8"))
+        wheel = _wheel(data["filename"], data["size"], data["sha256"])
+    except (FileNotFoundError, ValueError, KeyError):
+        return None
+    return wheel if cache.has(wheel.sha256, wheel.size) else None
+
+
+def kernel_key(compilation: Compilation) -> str:
+    """All that shapes the wheel, and nothing of the project, so that projects share it."""
+    source, recipe, target = compilation.source, compilation.recipe, compilation.target
+    spec = target.spec
+    return sha256_json(
+        {
+            "source": [source.name, source.commit or source.sha256],
+            "edits": edits_checksum(compilation.edits),
+            "recipe": [recipe.build_env, recipe.settings, recipe.system],
+            "torch": [target.torch, spec.base if target.is_vendor else target.glibc],
+            "toolkit": [spec.backend, spec.toolkit],
+            "python": [spec.python, spec.platform],
+            "architectures": compilation.architectures,
+        }
+    )
+
+
+def kernel_record(compilation: Compilation, cache: Cache) -> Path:
+    return cache.root / "kernels" / f"{kernel_key(compilation)}.json"
+
+
+def compiled_wheel(compilation: Compilation, cache: Cache) -> Package | None:
+    return recorded_wheel(kernel_record(compilation, cache), cache)
+
+
+def require_compiled(compilation: Compilation, cell: str, cache: Cache) -> Package:
+    if wheel := compiled_wheel(compilation, cache):
+        return wheel
+    raise HostError(
+        f"{compilation.source.name} has not been compiled for {compilation.target.name}",
+        next_step=f"`buildtool build {cell}`, with the same parts, compiles it once",
+    )

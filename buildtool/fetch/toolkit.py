@@ -1,0 +1,86 @@
+"""nvcc and the CUDA runtime's headers from conda-forge, laid out as a CUDA installation."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from buildtool import programs
+from buildtool.config.cell import Target
+from buildtool.errors import HostError, disk_full
+from buildtool.fetch.cache import require_space
+from buildtool.fetch.wheels import Fetcher
+from buildtool.progress import step
+
+_PACKAGES = ("cuda-nvcc-tools", "cuda-nvcc-impl", "cuda-cudart-dev", "cuda-profiler-api")
+_SUBDIRS = {"linux/amd64": "linux-64", "linux/arm64": "linux-aarch64"}
+# Downloaded, unpacked and installed.
+_SPACE = 1_500_000_000
+
+
+def fetch_toolkit(target: Target, fetcher: Fetcher) -> Path:
+    version, subdir = target.spec.toolkit, _SUBDIRS[target.spec.platform]
+    folder = fetcher.cache.folder("toolkits") / f"cuda-{version}-{subdir}"
+    with fetcher.cache.lock(folder.name, f"another fetch of nvcc {version}"):
+        if folder.is_dir():
+            return folder
+        if fetcher.access.offline:
+            raise HostError(
+                f"--offline, but nvcc {version} is not cached",
+                next_step=f"copy {folder} from a machine that has compiled for {target.name}",
+            )
+        require_space((folder.parent, _SPACE))
+        with step(f"fetch nvcc {version}"), fetcher.cache.scratch() as scratch:
+            try:
+                asyncio.run(_install(version, subdir, target.glibc or "2.28", scratch))
+            # rattler's errors share no base class.
+            except Exception as error:
+                if "No space left" in str(error):
+                    raise disk_full(scratch) from error
+                raise HostError(
+                    f"cannot fetch nvcc {version} from {_channel()}",
+                    detail=programs.tail(str(error), 6),
+                    next_step="check the target's `toolkit`, "
+                    "or set BUILDTOOL_CONDA_CHANNEL to a mirror of conda-forge",
+                ) from error
+            prefix = scratch / "prefix"
+            (own,) = (path.relative_to(prefix) for path in prefix.glob("targets/*"))
+            (prefix / "include").symlink_to(own / "include")
+            (prefix / "lib64").symlink_to(own / "lib")
+            # These record the paths of this machine.
+            for record in prefix.glob("conda-meta/*"):
+                record.unlink()
+            prefix.rename(folder)
+    return folder
+
+
+def _channel() -> str:
+    return os.environ.get("BUILDTOOL_CONDA_CHANNEL", "conda-forge")
+
+
+async def _install(version: str, subdir: str, glibc: str, scratch: Path) -> None:
+    # Imported here: it is large, and most builds compile nothing.
+    import rattler
+
+    system = [
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(release), rattler.BuildString("0")
+        )
+        for name, release in (("__glibc", glibc), ("__linux", "5"), ("__unix", "0"))
+    ]
+    records = await rattler.solve(
+        [_channel()],
+        [f"cuda-version={version}", *_PACKAGES],
+        gateway=rattler.Gateway(cache_dir=scratch / "index"),
+        platforms=[rattler.Subdir(subdir), rattler.Subdir("noarch")],
+        virtual_packages=system,
+    )
+    # Without conda's own C++ library: a kernel linked against it would not load in the image.
+    await rattler.install(
+        [record for record in records if record.name.normalized.startswith(("cuda", "libnv"))],
+        scratch / "prefix",
+        cache_dir=scratch / "packages",
+        platform=rattler.Subdir(subdir),
+        execute_link_scripts=False,
+        show_progress=False,
+        alternative_target_prefix="/usr/local/cuda",
+    )
