@@ -54,6 +54,8 @@ def start_ranks(options: argparse.Namespace) -> Any:
             if wanted:
                 raise SystemExit(f"error: {flag} needs a GPU, and torch sees none")
         set_accelerator(Cpu())
+        # The pipeline compares any backend but NCCL with this name, which only torch_npu defines.
+        dist.Backend.HCCL = "hccl"
     if "RANK" in os.environ:
         colossalai.launch_from_torch(seed=options.seed, verbose=False)
     else:
@@ -111,11 +113,11 @@ def build_model(options: argparse.Namespace, device: Any) -> Any:
     return model
 
 
-def build_optimizer(options: argparse.Namespace, model: Any, device: Any) -> Any:
+def build_optimizer(options: argparse.Namespace, model: Any) -> Any:
     settings = {"lr": options.learning_rate, "weight_decay": 0.1}
     if options.plugin == "hybrid":
         # Under ZeRO, torch's default would take a temporary copy of the whole optimizer shard.
-        return torch.optim.AdamW(model.parameters(), fused=device.type == "cuda", **settings)
+        return torch.optim.AdamW(model.parameters(), fused=True, **settings)
     prebuilt.enable()
     if options.nvme:
         settings |= {"nvme_offload_fraction": 1.0, "nvme_offload_dir": str(options.nvme)}
@@ -187,16 +189,24 @@ def save(options: argparse.Namespace, booster: Any, model: Any, optimizer: Any) 
         partial.replace(folder / STATE)
 
 
+def load(options: argparse.Namespace, booster: Any, model: Any, optimizer: Any) -> None:
+    folder = newest_checkpoint(options.out)
+    booster.load_model(model, f"{folder}/model")
+    booster.load_optimizer(optimizer, f"{folder}/optimizer")
+    if options.plugin == "hybrid":
+        # ColossalAI leaves the step counts on the host, and fused AdamW reads them on the device.
+        for parameter, state in optimizer.optim.state.items():
+            state["step"] = state["step"].to(parameter.device)
+
+
 def train(options: argparse.Namespace, device: Any) -> None:
     plugin = build_plugin(options, device)
     booster = Booster(plugin=plugin)
     model = build_model(options, device)
     parameters = sum(parameter.numel() for parameter in model.parameters())
-    model, optimizer, *_ = booster.boost(model, build_optimizer(options, model, device))
+    model, optimizer, *_ = booster.boost(model, build_optimizer(options, model))
     if options.resume:
-        folder = newest_checkpoint(options.out)
-        booster.load_model(model, f"{folder}/model")
-        booster.load_optimizer(optimizer, f"{folder}/optimizer")
+        load(options, booster, model, optimizer)
 
     # The ranks of one tensor- or pipeline-parallel group work on the same batch.
     replica = dist.get_rank(plugin.dp_group if options.plugin == "hybrid" else None)
