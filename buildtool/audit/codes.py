@@ -31,6 +31,11 @@ def generation(code: str) -> str:
     return str(int(match[2]) // 10) if match else code.partition(":")[0]
 
 
+def is_specific(code: str) -> bool:
+    match = _CUDA_CODE.fullmatch(code)
+    return bool(match and match[3])
+
+
 def describe(codes: Iterable[str]) -> str:
     """Such as `code for sm_80, sm_90 and no PTX`."""
     names = {re.split("[@:]", code)[0] for code in codes}

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from buildtool.audit.codes import Device, Verdict, backend_of, describe, generation
+from buildtool.audit.codes import Device, Verdict, backend_of, describe, generation, is_specific
 from buildtool.audit.elf import version_key
 from buildtool.audit.environment import Component, Environment, Library
 from buildtool.catalog import Gpu, named_in
@@ -31,10 +31,13 @@ def _is_general(codes: frozenset[str]) -> bool:
 
 
 def library_verdict(library: Library, device: Device) -> Verdict:
+    # Plain code for just one generation is what a build for the local GPU gives: no special case.
+    plain = {c for c in library.binary.code if not _is_general(c) and not any(map(is_specific, c))}
+    local = plain if len({generation(code) for codes in plain for code in codes}) == 1 else set()
     counted: Counter[Verdict] = Counter()
     for codes, count in library.binary.code.items():
         verdict = max(map(device.runs, codes))
-        if verdict or _is_general(codes):
+        if verdict or _is_general(codes) or codes in local:
             counted[verdict] += count
     dispatches = named_in(library.name, device.facts.dispatching)
     enough = max(1, 0 if dispatches else counted.total() * _LEAST_SHARE)
@@ -52,7 +55,8 @@ def _code_support(component: Component, gpu: Gpu, device: Device) -> Support | N
         return None
     # A package for both vendors loads the libraries of the one in use.
     fitting = [h for h in holders if gpu.backend in map(backend_of, h.binary.architectures)]
-    general = [h for h in fitting if any(map(_is_general, h.binary.code))]
+    modules = [library for library in component.libraries if library.binary.is_extension]
+    general = [h for h in fitting if any(map(_is_general, h.binary.code)) or modules == [h]]
     verdicts = {
         library: library_verdict(library, device) for library in general or fitting or holders
     }

@@ -73,7 +73,10 @@ def version_key(text: str) -> tuple[int, ...]:
 
 def read_binary(data: Data, *, is_assembler: bool = False) -> Binary | None:
     """None if this is no ELF file: a linker script, say."""
-    if data.size < len(MAGIC) or data.read(0, len(MAGIC)) != MAGIC:
+    magic = data.read(0, min(len(MAGIC), data.size))
+    if magic != MAGIC and (MAGIC.startswith(magic) or not magic.strip(b"\0")):
+        raise CorruptError("it is empty or zeroed, as a full disk leaves a file")
+    if magic != MAGIC:
         return None
     width, order, machine = unpack(_IDENTITY, data, 0, data.size, "the ELF header")
     if (width, order) != (2, 1) or machine not in _MACHINES:

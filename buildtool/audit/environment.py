@@ -9,7 +9,10 @@ from typing import Literal
 from buildtool.audit.elf import Binary
 
 Severity = Literal["error", "warning", "note"]
-_TORCH_LIBRARY = re.compile(r"lib(c10|torch|caffe2|shm)(_\w+)?\.so")
+_TORCH_LIBRARY = re.compile(
+    r"lib(c10(_cuda|_hip)?|shm|caffe2_nvrtc"
+    r"|torch(_(cpu|cuda(_linalg|_cpp|_cu)?|hip|python|nvshmem|global_deps))?)\.so"
+)
 _CUDA_RUNTIME = re.compile(r"libcudart\b.*\.so\.(\d+)(\.\d+)*")
 
 
@@ -52,6 +55,7 @@ class Component:
     name: str
     version: str = ""
     libraries: tuple[Library, ...] = ()
+    editable: bool = False
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}".strip()
@@ -76,7 +80,9 @@ class Environment:
 
     def __add__(self, other: "Environment") -> "Environment":
         """As if `other` were installed on top: its packages replace those of the same name."""
-        names = {component.name for component in other.components}
+        names = {component.name for component in other.components if component.version}
+        # conda spreads torch over packages of other names.
+        names |= {c.name for c, lib in self.libraries() if lib.is_torch and "torch" in names}
         return Environment(
             components=[*(c for c in self.components if c.name not in names), *other.components],
             base=self.base or other.base,

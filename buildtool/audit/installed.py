@@ -30,12 +30,15 @@ class Listing:
     binaries: dict[str, Binary] = field(default_factory=dict)
     records: dict[str, tuple[str, str, list[str]]] = field(default_factory=dict)
     damaged: dict[str, str] = field(default_factory=dict)
+    editable: list[str] = field(default_factory=list)
 
     def add_record(self, path: str, text: str) -> None:
         with suppress(ValueError, LookupError, TypeError, AttributeError, csv.Error):
             if match := _RECORD.fullmatch(path):
                 lines = [line for line in text.splitlines() if ".so" in line or "ptxas" in line]
                 name, version, files = match[2], match[3], [row[0] for row in csv.reader(lines)]
+                if "__editable__" in text:
+                    self.editable.append(canonicalize_name(name))
             elif match := _CONDA_RECORD.fullmatch(path):
                 record = json.loads(text)
                 name, version, files = record["name"], record["version"], record["files"]
@@ -56,37 +59,51 @@ def assemble(listing: Listing, base: Base, search_path: Sequence[str] = ()) -> E
         for path, binary in sorted(listing.binaries.items())
         if not _NOT_INSTALLED.search(path)
     ]
-    prefixes = sorted(
-        {p for lib in libraries if lib.is_torch and (p := _prefix(lib.path)) is not None}
-    )
-    ranks = {f"{posixpath.dirname(entry)}/".lstrip("/"): -n for n, entry in enumerate(search_path)}
-    chosen = max(prefixes, key=lambda prefix: ranks.get(prefix, -len(search_path)), default=None)
+    judged, passed_over = _pythons(libraries, search_path)
 
     def counts(path: str) -> bool:
-        return not _NOT_INSTALLED.search(path) and (
-            chosen is None or _prefix(path) in (chosen, None)
-        )
+        return not _NOT_INSTALLED.search(path) and (not judged or _prefix(path) in (*judged, None))
 
-    # Nearest first, as the loader would look: the chosen prefix before the system's folders.
+    # Nearest first, as the loader would look: the Python's own folder before the system's.
     libraries = [library for library in libraries if counts(library.path)]
-    libraries.sort(key=lambda library: not library.path.startswith(chosen or ""))
+    libraries.sort(key=lambda library: not library.path.startswith(tuple(judged)))
+    records = {path: record for path, record in listing.records.items() if counts(path)}
+    is_python = any(_prefix(path) is not None for path in (*records, *listing.binaries))
+    # Outside the packages, an empty library is usually the mount point of a driver's.
     findings = [
         Finding(kind="corrupt-binary", severity="error", message=f"{p}: {why}", fix="reinstall it")
         for p, why in listing.damaged.items()
-        if counts(p)
+        if counts(p) and (_prefix(p) is not None or not is_python or p.startswith(tuple(judged)))
     ]
-    if others := [f"{prefix or '.'}" for prefix in prefixes if prefix != chosen]:
-        message = (
-            f"judged the Python in {chosen or '.'}; there is another torch in {', '.join(others)}"
-        )
-        findings.append(Finding(kind="not-judged", severity="note", message=message))
-    records = {path: record for path, record in listing.records.items() if counts(path)}
-    is_python = any(_prefix(path) is not None for path in (*records, *listing.binaries))
+    notes = [f"the Python in {prefix or '.'} was passed over" for prefix in passed_over]
+    notes += [f"{name} is an editable install; give its folder too" for name in listing.editable]
+    findings += [Finding(kind="not-judged", severity="note", message=note) for note in notes]
+    components = _components(_loaded(libraries) if is_python else libraries, records)
+    versions = {**base.versions, **_c_versions(libraries, base.machine, judged)}
     return Environment(
-        components=_components(_loaded(libraries) if is_python else libraries, records),
-        base=replace(base, versions={**base.versions, **_c_versions(libraries, base.machine)}),
+        components=[replace(c, editable=c.name in listing.editable) for c in components],
+        base=replace(base, versions=versions),
         findings=findings,
     )
+
+
+def _pythons(
+    libraries: Sequence[Library], search_path: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """The first Python that has torch and those layered over it; and others that hold GPU code."""
+    found = [
+        (library, prefix) for library in libraries if (prefix := _prefix(library.path)) is not None
+    ]
+    with_torch = sorted({prefix for library, prefix in found if library.is_torch})
+    if not with_torch:
+        return [], []
+    order = [f"{posixpath.dirname(entry)}/".lstrip("/") for entry in search_path if entry]
+    chosen = next((prefix for prefix in order if prefix in with_torch), with_torch[0])
+    before = order[: order.index(chosen)] if chosen in order else []
+    # With no PATH to go by, any Python without a torch of its own may be using this one.
+    layered = {p for _, p in found if p not in with_torch and (p in before or not order)}
+    holders = {prefix for library, prefix in found if library.binary.code or library.is_torch}
+    return [*sorted(layered), chosen], sorted(holders - layered - {chosen})
 
 
 def _prefix(path: str) -> str | None:
@@ -129,12 +146,16 @@ def _components(
     ]
 
 
-def _c_versions(libraries: Sequence[Library], machine: str | None) -> dict[str, str]:
-    # A cross compiler's sysroot holds an old C library that is never loaded.
+def _c_versions(
+    libraries: Sequence[Library], machine: str | None, prefixes: Sequence[str]
+) -> dict[str, str]:
+    # Profilers and cross compilers bring copies of their own, where the loader does not look.
+    tops = "|".join(map(re.escape, [*prefixes, "usr/", ""]))
+    folders = re.compile(rf"({tops})lib(64)?/(\w+-linux-gnu/)?[^/]+")
     system = [
         library.binary
         for library in reversed(libraries)
-        if "/sysroot/" not in library.path and machine in (None, library.binary.machine)
+        if folders.fullmatch(library.path) and machine in (None, library.binary.machine)
     ]
     return {
         family: binary.versions[family]

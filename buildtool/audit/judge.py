@@ -9,6 +9,7 @@ from typing import Any
 from buildtool.audit import links
 from buildtool.audit.codes import Device, Verdict
 from buildtool.audit.coverage import Support, least_driver, supports
+from buildtool.audit.elf import version_key
 from buildtool.audit.environment import Component, Environment, Finding, Library, runtime_major
 from buildtool.catalog import Catalog, Gpu, named_in
 from buildtool.catalog.binaries import BinariesFile
@@ -95,18 +96,24 @@ def judge(
         findings += check(used)
 
     deciding = replace(used, components=[_without(c, facts.ignored) for c in used.components])
-    results = {}
+    results: dict[str, GpuResult] = {}
+    too_old: dict[str, str] = {}
     for name, gpu in {**(shown or {}), **required}.items():
         device = Device(arch=gpu.arch, driver=driver, facts=facts)
         if found := supports(deciding, gpu, device):
             least = least_driver(deciding, found, device)
             results[name] = GpuResult(gpu=gpu, supports=found, driver=least)
-            if name in required and not device.has_driver(least):
-                message = f"on {gpu} this needs driver {least} or newer, not {driver}"
-                kind = "driver-too-old"
-                findings.append(
-                    Finding(kind=kind, severity="error", message=message, fix=_FIXES[kind])
-                )
+            too_old |= {} if device.has_driver(least) else {name: str(least)}
+    # With no GPU required, a driver is too old only if it is so for every GPU that would run.
+    running = [name for name, result in results.items() if result.verdict]
+    blamed = (
+        [n for n in required if n in too_old] if required else running * (running == [*too_old])
+    )
+    if blamed:
+        least = (max if required else min)((too_old[name] for name in blamed), key=version_key)
+        where = f"on {', '.join(blamed)} " if required else ""
+        message, kind = f"{where}this needs driver {least} or newer, not {driver}", "driver-too-old"
+        findings.append(Finding(kind=kind, severity="error", message=message, fix=_FIXES[kind]))
     asked = [results[name] for name in required if name in results]
     findings += [*_check_gpus(asked), *_check_assemblers(used, asked), *_unjudged(deciding)]
     findings.sort(key=lambda finding: _ORDER.index(finding.severity))
@@ -134,7 +141,9 @@ def _in_use(environment: Environment, facts: BinariesFile) -> tuple[Environment,
             components.append(component)
             continue
         kept = [library for library in component.libraries if library not in choices]
-        backend = environment.backend or "cuda"
+        if (backend := environment.backend) is None:
+            message = f"{component} loads the library for torch's toolkit, and torch is not given"
+            findings.append(Finding(kind="not-judged", severity="note", message=message))
         fitting = [
             lib
             for lib, (kind, version) in choices.items()
@@ -173,7 +182,9 @@ def _toolkit(environment: Environment) -> str:
 def _check_extensions(environment: Environment, facts: BinariesFile) -> Iterator[Finding]:
     for component in environment.components:
         extension = facts.extensions.get(component.name)
-        if extension is None or (environment.backend or "cuda") not in extension.backends:
+        if extension is None or component.editable:
+            continue
+        if (environment.backend or "cuda") not in extension.backends:
             continue
         if not any(named_in(library.name, [extension.module]) for library in component.libraries):
             yield Finding(
@@ -232,4 +243,4 @@ def _unjudged(environment: Environment) -> Iterator[Finding]:
         message = f"the GPU code of {', '.join(elsewhere)} is in other files: not judged"
         yield Finding(kind="not-judged", severity="note", message=message)
     elif environment.backend != "cpu" and not any(library.binary.code for library in libraries):
-        yield Finding(kind="not-judged", severity="note", message="nothing here holds GPU code")
+        yield Finding(kind="not-judged", severity="note", message="no GPU code was found to judge")

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
@@ -115,7 +115,9 @@ def read_library(path: Path) -> Environment:
 def read_folder(folder: Path, memo: Memo) -> Environment:
     """A virtual or conda environment, any unpacked tree, or a folder of wheels."""
     listing = Listing()
-    for parent, _, names in os.walk(folder):
+    followed = {folder}
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if _worth_entering(Path(parent, name), followed)]
         for name in names:
             if not (worth_reading(name) or name == "RECORD" or name.endswith(".json")):
                 continue
@@ -138,6 +140,17 @@ def read_folder(folder: Path, memo: Memo) -> Environment:
         )
     runs_here = (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
     return assemble(listing, _host() if runs_here else Base()) + read_wheels(wheels, memo)
+
+
+def _worth_entering(path: Path, followed: set[Path]) -> bool:
+    """A package may be a link to a folder elsewhere. Each place is read once."""
+    if not path.is_symlink():
+        return True
+    real = path.resolve()
+    if any(real.is_relative_to(seen) or seen.is_relative_to(real) for seen in followed):
+        return False
+    followed.add(real)
+    return True
 
 
 @contextmanager
@@ -165,7 +178,7 @@ def read_image(engine: Engine, image: Image, memo: Memo) -> Environment:
 
     def decode(data: dict[str, Any]) -> Listing:
         records = {path: (name, v, files) for path, (name, v, files) in data["records"].items()}
-        return Listing(binaries=_decode(data["binaries"]), records=records, damaged=data["damaged"])
+        return replace(Listing(**data), binaries=_decode(data["binaries"]), records=records)
 
     if (listing := memo.recall(image.key, decode)) is None:
         with step(f"read {image.name}"), memo.cache.scratch() as folder:

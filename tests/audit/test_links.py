@@ -116,3 +116,10 @@ def test_a_kernel_package_needs_its_compiled_part(audit, wheel):
     assert audit(built)["kinds"] == []
     rocm = wheel("torch", {"torch/lib/libtorch_hip.so": elf(hip=bundle("gfx942"))})
     assert audit(rocm, wheel("flash-attn", {"flash_attn/__init__.py": ""}))["kinds"] == []
+
+
+def test_a_library_named_like_torchs_is_still_checked(audit, wheel):
+    given = wheel("ops", {"libtorch_ops.so": elf(wants=[SET_DEVICE])})
+    assert audit(wheel("torch", torch_files()), given, code=1)["kinds"] == [
+        "error torch-abi-mismatch"
+    ]

@@ -105,6 +105,7 @@ FATBIN_SIZE_AT = len(GOOD) - 3 * 64 + 32
 @pytest.mark.parametrize(
     ("content", "message"),
     [
+        (b"", "it is empty or zeroed"),
         (GOOD[:30], "the ELF header ends at byte 64, past the end at 30"),
         (GOOD[:-10], "the section table ends at byte"),
         (patched(GOOD, FATBIN_SIZE_AT, "<Q", 1 << 60), "section '.nv_fatbin' ends at byte"),
@@ -156,5 +157,5 @@ def test_a_zip_bomb_is_refused_without_being_inflated(site):
 
 
 def test_a_linker_script_named_like_a_library_is_passed_over(audit, wheel):
-    given = wheel("odd", {"libc.so": "GROUP ( libc.so.6 )", "empty.so": "", "k.so": GOOD})
+    given = wheel("odd", {"libc.so": "GROUP ( libc.so.6 )", "k.so": GOOD})
     assert audit(given)["libraries"] == {"k.so": ["sm_90"]}

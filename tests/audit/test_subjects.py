@@ -113,3 +113,31 @@ def test_what_is_no_environment_is_bad_input(site, arguments, message):
 def test_two_releases_of_one_package_are_not_one_environment(site, wheel):
     both = [wheel("torch", torch_files(), version) for version in ("2.7.0", "2.8.0")]
     assert "cannot be in one environment" in site.error("audit", *both, code=2)
+
+
+def test_linked_packages_and_libraries_of_one_name_all_count(site, venv, audit):
+    put(site.root, {"old/_C.so": cuda("sm_70 sm_80"), "new/_C.so": cuda("sm_80 sm_90")})
+    assert audit("old/_C.so", "new/_C.so")["gpus"]["h100"] == "missing"
+    (venv / SITE / "old").symlink_to(site.root / "old")
+    (site.root / "old/loop").symlink_to(site.root)
+    assert audit(venv)["gpus"]["h100"] == "missing"
+
+
+def test_an_editable_kernel_is_a_note(venv, audit):
+    put(venv / SITE, {"flash_attn-2.8.3.dist-info/RECORD": "__editable__.flash_attn.pth,,"})
+    assert "flash-attn is an editable install" in audit(venv)["text"]
+
+
+def test_a_tree_is_judged_with_a_layered_python_and_the_loaders_cpp_library(site, audit):
+    def cpp(version):
+        return elf(soname="libstdc++.so.6", versions=[f"GLIBCXX_{version}"])
+
+    files = {f"opt/conda/{SITE}/{name}": content for name, content in torch_files().items()}
+    files |= {
+        f"opt/venv/{SITE}/e.so": elf(needs=["libstdc++.so.6"], versions=["GLIBCXX_3.4.32"]),
+        "opt/nsight/libstdc++.so.6": cpp("3.4.33"),
+        "usr/lib/x86_64-linux-gnu/libstdc++.so.6": cpp("3.4.30"),
+        "usr/lib/x86_64-linux-gnu/libcuda.so.1": "",
+    }
+    put(site.root / "tree", files)
+    assert audit("tree", code=1)["kinds"] == ["error glibc-too-old"]

@@ -130,10 +130,35 @@ def test_an_assembler_that_lacks_the_gpu_is_a_warning(audit, wheel):
 
 @pytest.mark.parametrize(
     ("library", "note"),
-    [(elf(), "nothing here holds GPU code"), (elf(hip=b"x", hip_type=NOBITS), "is in other files")],
+    [(elf(), "no GPU code was found"), (elf(hip=b"x", hip_type=NOBITS), "is in other files")],
     ids=["none", "elsewhere"],
 )
 def test_what_cannot_be_judged_gets_a_note_and_no_verdict(audit, wheel, library, note):
     result = audit(wheel("plain", {"a.so": library}), gpus=["mi300x"])
     assert result["gpus"] == {}
     assert note in result["text"]
+
+
+def test_a_helper_does_not_hide_a_build_for_one_generation(audit, wheel):
+    helper, module = "sm_80 sm_90", {"offers": ["PyInit__C"]}
+    inside = wheel("inside", {"_C.so": cuda(helper, *["sm_80 sm_86"] * 50)})
+    beside = wheel("beside", {"_C.so": cuda("sm_80 sm_86", **module), "libh.so": cuda(helper)})
+    for given in (inside, beside):
+        assert audit(given, gpus=["a100", "h100"], code=1)["gpus"] == {
+            "a100": "native",
+            "h100": "missing",
+        }
+
+
+def test_libraries_for_each_toolkit_are_not_judged_without_torch(audit, wheel):
+    result = audit(
+        wheel("bitsandbytes", {"libbitsandbytes_cuda130.so": cuda("sm_80 sm_90")}), gpus=["v100"]
+    )
+    assert (result["gpus"], result["kinds"]) == ({}, [])
+    assert "torch is not given" in result["text"]
+
+
+def test_a_driver_too_old_for_every_gpu_is_an_error_with_none_named(audit, wheel):
+    torch = wheel("torch", torch_files("sm_90 sm_100"))
+    assert audit(torch, "--driver=470", code=1)["kinds"] == ["error driver-too-old"]
+    assert audit(torch, "--driver=535")["kinds"] == []
