@@ -75,8 +75,9 @@ class Pinner:
 
     def pin_source(self, requirement: str) -> Package:
         """The sdist of one release, without running any of it."""
+        # Exactly: `==` would also take a wheel with a local version.
         (release,) = index.resolve(
-            [requirement], self.target, self.fetcher.access, dependencies=False
+            [requirement.replace("==", "===")], self.target, self.fetcher.access, dependencies=False
         )
         for offer in (o for o in release.offers if o.filename.endswith(_SDIST_SUFFIXES)):
             sha256, size = self.fetcher.measure(offer)
