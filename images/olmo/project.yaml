@@ -39,6 +39,8 @@ parts:
           - configs/official-0724/OLMo-1B.yaml
           - --data.paths=[/workspace/data/tokens.npy]
           - --save_folder=/workspace/out/olmo-upstream
+          # The one that made the token file. The config names one with two ids swapped.
+          - --tokenizer.identifier=tokenizers/allenai_gpt-neox-olmo-dolma-v1_5.json
           - --evaluators=[]
           - --wandb=null
           # Unsharded checkpoints only: upstream.py allows just the types that those hold.

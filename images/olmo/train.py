@@ -204,6 +204,8 @@ def distribute(model: OLMo, settings: config.TrainConfig, device: torch.device) 
 def main(argv: Sequence[str] | None = None) -> None:
     options = parse(argv)
     logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
+    # OLMo makes an S3 client even for local files, which would ask the cloud for credentials.
+    os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
     device = start_ranks()
     settings = configure(options, device)
     seed_all(options.seed)
