@@ -32,4 +32,5 @@ LABEL \
     org.opencontainers.image.version="rocm7.2" \
     buildtool.cell="olmo:rocm7.2" \
     buildtool.gpus="mi210,mi250x,mi300x,mi325x,mi355x,rx7900xtx,rx9070" \
+    buildtool.parts="jupyter" \
     buildtool.manifest="/opt/buildtool/manifest.json"
