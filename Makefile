@@ -3,6 +3,7 @@ TARGET ?= cuda12.8
 PYTHON ?= python3
 
 BIN := .venv/bin
+MATRICES := matrix.yaml $(wildcard examples/*/matrix.yaml)
 READY := .venv/ready
 
 .PHONY: build test test-torch lint generated
@@ -21,12 +22,14 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/buildtool lock --check
-	$(BIN)/buildtool render --check
+	set -e; for matrix in $(MATRICES); do for verb in lock render; do \
+	    $(BIN)/buildtool $$verb --check --matrix $$matrix; done; done
+	$(BIN)/python scripts/status.py --check
 
 generated: $(READY)
-	$(BIN)/buildtool lock
-	$(BIN)/buildtool render
+	set -e; for matrix in $(MATRICES); do for verb in lock render; do \
+	    $(BIN)/buildtool $$verb --matrix $$matrix; done; done
+	$(BIN)/python scripts/status.py
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \

@@ -62,13 +62,20 @@ def generated_dockerfiles(cells: Sequence[Cell]) -> dict[Path, str]:
     return {folder / "Dockerfile": text for folder, text in texts.items()}
 
 
+def _existing(workspace: Workspace, relative: Path) -> str | None:
+    """The workspace's own file, else the one that it inherits."""
+    for root in filter(None, (workspace.root, workspace.parent)):
+        if (root / relative).is_file():
+            return (root / relative).read_text(encoding="utf-8", errors="replace")
+    return None
+
+
 def sync_dockerfiles(workspace: Workspace, cells: Sequence[Cell], *, check: bool) -> list[Path]:
     """Write those that differ and return them; with `check`, fail if there are any."""
     outdated = {
-        path: text
+        workspace.root / relative: text
         for relative, text in generated_dockerfiles(cells).items()
-        if not (path := workspace.root / relative).is_file()
-        or path.read_text(encoding="utf-8", errors="replace") != text
+        if _existing(workspace, relative) != text
     }
     if check and outdated:
         raise CheckError(
