@@ -31,7 +31,7 @@ GPT2_NAMES = {
 def find_checkpoint(path: Path) -> Path:
     if (path / runs.RECORD).is_file() and (path / "weights").is_dir():
         return path
-    found = runs.checkpoints(path)
+    found: list[Path] = runs.checkpoints(path)
     if not found:
         raise SystemExit(f"error: {path} is neither a complete checkpoint nor a run that holds one")
     return found[-1]

@@ -21,7 +21,7 @@ SENTENCES = [
 ]
 OTHER_LANGUAGES = [
     "zwölf Boxkämpfer jagen Viktor über den Deich.",
-    "зимой в горах всегда лежит глубокий снег.",
+    "зимой лежит глубокий снег.",
     "小さな船が古い港を通り過ぎる。",
 ]
 

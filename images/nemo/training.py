@@ -98,7 +98,8 @@ def build_optimizer(options: argparse.Namespace) -> Any:
         weight_decay=0.1 if options.model == "gpt" else 0.01,
         clip_grad=1.0,
         bf16=options.precision == "bf16",
-        use_distributed_optimizer=True,
+        # Over torch's Adam, which stands in for Apex's, the distributed one cannot be saved.
+        use_distributed_optimizer=False,
     )
     schedule = CosineAnnealingScheduler(
         max_steps=options.steps,
@@ -118,9 +119,7 @@ def build_trainer(options: argparse.Namespace) -> Any:
         tensor_model_parallel_size=options.tensor_parallel,
         pipeline_model_parallel_size=options.pipeline_parallel,
         pipeline_dtype=torch.bfloat16 if half else torch.float32,
-        ddp=DistributedDataParallelConfig(
-            check_for_nan_in_grad=True, grad_reduce_in_fp32=True, use_distributed_optimizer=True
-        ),
+        ddp=DistributedDataParallelConfig(check_for_nan_in_grad=True, grad_reduce_in_fp32=True),
         # A checkpoint is marked complete as soon as saving returns.
         ckpt_async_save=False,
         replace_progress_bar=False,
