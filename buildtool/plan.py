@@ -36,10 +36,16 @@ class Compilation:
         return self.recipe.nvcc and self.target.spec.backend == "cuda"
 
     @property
-    def architectures(self) -> list[int]:
+    def capabilities(self) -> list[int]:
         """The lowest of each generation that the target lists: its code serves the others."""
-        numbers = {int(g.arch[3:]) for g in self.target.gpus if self.uses_nvcc}
+        numbers = {int(gpu.arch[3:]) for gpu in self.target.gpus if self.uses_nvcc}
         return [n for n in sorted(numbers) if n == min(m for m in numbers if m // 10 == n // 10)]
+
+    @property
+    def architectures(self) -> list[str]:
+        if self.target.spec.backend == "rocm":
+            return sorted({gpu.arch for gpu in self.target.gpus})
+        return [str(number) for number in self.capabilities]
 
 
 @dataclass(frozen=True, kw_only=True)

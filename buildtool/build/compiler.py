@@ -22,6 +22,7 @@ from buildtool.fetch.compiled import (
     keep_wheel,
     kernel_key,
     kernel_record,
+    recorded_wheel,
     write_record,
 )
 from buildtool.fetch.edits import apply_edits
@@ -48,15 +49,17 @@ def _free_memory(total: int) -> int:
 
 
 def build_environment(compilation: Compilation, jobs: int) -> dict[str, str]:
-    numbers = compilation.architectures
+    numbers, listed = compilation.capabilities, ";".join(compilation.architectures)
     values = {"MAX_JOBS": str(jobs)}
     if compilation.uses_nvcc:
         values["TORCH_CUDA_ARCH_LIST"] = ";".join(f"{n // 10}.{n % 10}" for n in numbers)
         values["CUDA_HOME"] = settings.TOOLKIT
-    listed = ";".join(map(str, numbers))
-    return values | {
-        k: v.replace("{archs}", listed) for k, v in compilation.recipe.build_env.items()
-    }
+    elif listed:
+        values["PYTORCH_ROCM_ARCH"] = listed
+    generations = ";".join(str(n // 10 * 10) for n in numbers)
+    for name, value in compilation.recipe.build_env.items():
+        values[name] = value.replace("{archs}", listed).replace("{generations}", generations)
+    return values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,14 +73,18 @@ class Compiler:
         cache, name = self.fetcher.cache, compilation.source.name
         record = kernel_record(compilation, cache)
         with cache.lock(record.name, f"another compilation of {name}"):
-            if wheel := compiled_wheel(compilation, cache):
+            # Hours of work must survive an interrupt, or an audit that fails for the target's sake.
+            unaudited = record.with_suffix(".unaudited")
+            if wheel := compiled_wheel(compilation, cache) or recorded_wheel(unaudited, cache):
                 say(f"{name} is already compiled")
             else:
                 with cache.scratch() as folder:
                     wheel = keep_wheel(self._compile(plan, compilation, base, folder), cache)
+                write_record(unaudited, wheel)
             # Every time: the target may list other GPUs than when it was compiled.
             require_passing(f"the compiled {name}", plan, [wheel], self.fetcher, self.vendor)
             write_record(record, wheel)
+            unaudited.unlink(missing_ok=True)
 
     def _compile(self, plan: Plan, compilation: Compilation, base: Image, folder: Path) -> Path:
         engine, name, target = self.systems.engine, compilation.source.name, compilation.target
@@ -98,7 +105,7 @@ class Compiler:
         request = BuildRequest(
             context=context, tag=tag, platform=base.platform, log=log, arguments=arguments
         )
-        targets = ", ".join(f"sm_{number}" for number in compilation.architectures) or target.name
+        targets = ", ".join(f"sm_{number}" for number in compilation.capabilities) or target.name
         say(f"{name} is compiled once, with {jobs} jobs; follow it in {log}")
         with step(f"compile {name} for {targets}"):
             image = engine.build(request)

@@ -36,7 +36,8 @@ kernels:
         gigabytes_per_job: 9
         build_env:
           FLASH_ATTENTION_FORCE_BUILD: "TRUE"
-          FLASH_ATTN_CUDA_ARCHS: "{archs}"
+          # It knows only 80, 90, 100 and 120, and ignores any other number.
+          FLASH_ATTN_CUDA_ARCHS: "{generations}"
           NVCC_THREADS: "1"
       # The Triton back end is Python, so this compiles nothing.
       - sdist: flash-attn==2.8.3

@@ -1,13 +1,14 @@
 """`buildtool cache`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from buildtool.cli import matrix_option, options
 from buildtool.cli.output import print_json, print_table
+from buildtool.config.compose import make_cell
 from buildtool.config.select import Selection, select_buildable
 from buildtool.config.workspace import Workspace
 from buildtool.fetch import upkeep
@@ -58,7 +59,11 @@ def prune(everything: bool, dry_run: bool, as_json: bool) -> None:
         workspace = options.current_workspace()
         store = LockStore(workspace, Fetcher(cache), Policy.READ)
         cells = [cell for cell in workspace.cells if not cell.excluded and store.exists(cell)]
-        plans = [make_plan(replace(cell, chosen=frozenset(cell.parts)), store) for cell in cells]
+        plans = [
+            make_plan(make_cell(c.project, c.recipes, c.target, workspace.catalog, parts), store)
+            for c in cells
+            for parts in (c.chosen, c.parts)
+        ]
     removed = upkeep.prune(cache, plans, everything=everything, dry_run=dry_run)
     _print(cache, removed, "would be removed from" if dry_run else "removed from", as_json)
 

@@ -108,10 +108,12 @@ def _check(cell: Cell, to_compile: Sequence[Located[str]]) -> None:
             f"{cell.edits[0].where}: there is no source to edit",
             next_step="add `source` to the recipe, or remove the edit",
         )
-    names = {kernel.name for kernel in cell.all_needs.kernels} | cell.target.spec.provides.keys()
+    specs = [recipe.spec for recipe in cell.recipes]
+    everywhere = [a for spec in specs for a in (spec, *spec.variants, *spec.parts.values())]
+    names = {name for additions in everywhere for name in additions.kernels}
     for item in (item for item in to_compile if item.value not in names):
         raise InputError(
-            f"{item.where}: `{item.value}` is not among the kernels of {cell.id}",
+            f"{item.where}: `{item.value}` is not among the kernels of {cell.project}",
             next_step="list it under `kernels` too",
         )
 

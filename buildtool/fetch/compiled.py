@@ -44,7 +44,9 @@ def kernel_key(compilation: Compilation) -> str:
         {
             "source": [source.name, source.commit or source.sha256],
             "edits": edits_checksum(compilation.edits),
-            "recipe": [recipe.build_env, recipe.settings, recipe.system],
+            "recipe": [recipe.build_env, recipe.settings, recipe.system, recipe.extension],
+            # As written, not as pinned: each project's lock pins the build tools by itself.
+            "build_requires": recipe.build_requires,
             "torch": [target.torch, spec.base if target.is_vendor else target.glibc],
             "toolkit": [spec.backend, spec.toolkit],
             "python": [spec.python, spec.platform],

@@ -7,7 +7,7 @@ from pathlib import Path
 from buildtool import programs
 from buildtool.config.cell import Target
 from buildtool.errors import HostError, disk_full
-from buildtool.fetch.cache import require_space
+from buildtool.fetch.cache import Cache, require_space
 from buildtool.fetch.wheels import Fetcher
 from buildtool.progress import step
 
@@ -17,9 +17,13 @@ _SUBDIRS = {"linux/amd64": "linux-64", "linux/arm64": "linux-aarch64"}
 _SPACE = 1_500_000_000
 
 
+def toolkit_folder(target: Target, cache: Cache) -> Path:
+    return cache.folder("toolkits") / f"cuda-{target.spec.toolkit}-{_SUBDIRS[target.spec.platform]}"
+
+
 def fetch_toolkit(target: Target, fetcher: Fetcher) -> Path:
     version, subdir = target.spec.toolkit, _SUBDIRS[target.spec.platform]
-    folder = fetcher.cache.folder("toolkits") / f"cuda-{version}-{subdir}"
+    folder = toolkit_folder(target, fetcher.cache)
     with fetcher.cache.lock(folder.name, f"another fetch of nvcc {version}"):
         if folder.is_dir():
             return folder

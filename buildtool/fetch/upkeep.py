@@ -10,6 +10,7 @@ from buildtool.config.cell import GitSource
 from buildtool.fetch.cache import Cache
 from buildtool.fetch.compiled import recorded_wheel
 from buildtool.fetch.sdists import built_wheel, record_path
+from buildtool.fetch.toolkit import toolkit_folder
 from buildtool.fetch.wheels import Fetcher
 from buildtool.lock.pylock import with_build_requirements
 from buildtool.plan import Plan
@@ -81,6 +82,9 @@ def _needed(plan: Plan, cache: Cache) -> Iterator[Path]:
         yield from (cache.blob(package.sha256), cache.root / "audits" / f"{package.sha256}.json")
         if not package.is_wheel and (wheel := built_wheel(package, cache)):
             yield from (cache.blob(wheel.sha256), record_path(package, cache))
+    yield from (cache.root / "sources" / p.commit for p in plan.lock.packages if p.commit)
+    if plan.cell.has_toolkit:
+        yield toolkit_folder(plan.target, cache)
     if isinstance(plan.cell.source, GitSource):
         yield cache.root / "sources" / plan.cell.source.commit
 

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from buildtool.catalog.kernels import CompileRecipe, Prebuilt
+from packaging.version import Version
+
+from buildtool.catalog.kernels import CompileRecipe, KernelSpec, Prebuilt
 from buildtool.config.cell import Cell, Kernel, Target
 from buildtool.errors import InputError
 from buildtool.index import Release
@@ -17,6 +19,11 @@ _BUILD_TOOLS = ("setuptools>=70.1,<80", "wheel", "ninja")
 def locked_version(kernel: Kernel) -> str:
     assert kernel.build is not None
     return kernel.build.version if isinstance(kernel.build, Prebuilt) else kernel.build.release
+
+
+def newest_version(spec: KernelSpec) -> str | None:
+    versions = [*(wheel.version for wheel in spec.prebuilt), *(r.release for r in spec.compile)]
+    return max((Version(version).public for version in versions), key=Version, default=None)
 
 
 def lock_inputs(kernel: Kernel) -> list[object]:

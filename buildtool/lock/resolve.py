@@ -17,7 +17,7 @@ from buildtool.errors import InputError
 from buildtool.fetch.wheels import Fetcher
 from buildtool.files import sha256_json
 from buildtool.index import Release, UnsatisfiableError
-from buildtool.lock.kernels import lock_inputs, locked_version, pin_kernel
+from buildtool.lock.kernels import lock_inputs, locked_version, newest_version, pin_kernel
 from buildtool.lock.pinning import Pinner
 from buildtool.lock.pylock import Lock, Package
 
@@ -85,11 +85,19 @@ def resolve_cell(
     _refuse_direct_conflicts(cell, provided, catalog)
     pinner = Pinner(target=target, fetcher=fetcher)
     kept = {package.name: package for package in (previous.packages if previous else ())}
+    settled = {*provided, *(kernel.name for kernel in everything.kernels), *_by_address(everything)}
+    unlisted = {
+        name: version
+        for name, (spec, _) in catalog.kernels.items()
+        if name not in settled and (version := newest_version(spec))
+    }
     with tempfile.TemporaryDirectory(prefix="buildtool-") as folder:
         stubs: list[tuple[str, str, Sequence[str]]] = [
             (name, version, ()) for name, version in target.spec.provides.items()
         ]
         stubs += [(k.name, locked_version(k), k.spec.requires) for k in everything.kernels]
+        # Unlisted kernels too, so that the index's is never built or pinned as a dependency.
+        stubs += [(name, version, ()) for name, version in unlisted.items()]
         constraints = [f"{name}=={version}" for name, version in base.versions.items()]
         constraints += [f"{stub[0]} @ {write_stub(Path(folder), *stub).as_uri()}" for stub in stubs]
 
@@ -104,9 +112,21 @@ def resolve_cell(
             )
             return [release for release in releases if release.name not in provided]
 
+        def closure(needs: Needs) -> list[Release]:
+            found = solve(_wanted(needs), releases or kept.values())
+            listed = {kernel.name for kernel in needs.kernels} | _by_address(needs)
+            for name in {release.name for release in found} & catalog.kernels.keys() - listed:
+                raise InputError(
+                    f"{cell.recipes[-1].document.where('requirements')}: {cell.id} needs {name}, "
+                    "which is compiled against torch, in a form that does not list it",
+                    next_step=f"write `kernels: [{name}]` beside the requirement that brings it",
+                )
+            return found
+
+        releases: list[Release] = []
         try:
-            releases = solve(_wanted(everything), kept.values())
-            brought = _brought_by_parts(cell, lambda needs: solve(_wanted(needs), releases))
+            releases = closure(everything)
+            brought = _brought_by_parts(cell, closure)
             kernels = {
                 k.name: pin_kernel(k, pinner, solve, kept.get(k.name)) for k in everything.kernels
             }
@@ -120,6 +140,11 @@ def resolve_cell(
         python=target.spec.python,
         packages=tuple(replace(p, parts=tuple(brought.get(p.name, ()))) for p in packages),
     )
+
+
+def _by_address(needs: Needs) -> set[str]:
+    items = (*needs.requirements, *needs.overrides)
+    return {requirement_name(item) for item in items if Requirement(item.value).url}
 
 
 def _wanted(needs: Needs) -> list[str]:

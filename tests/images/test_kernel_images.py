@@ -55,7 +55,8 @@ def test_a_compiled_kernel_is_audited_before_use(site):
     catalog(site, compile=[edited("/* more */", call)])
     error = site.error("build", code=1)
     assert "the compiled kern fails its audit\n  torch-abi-mismatch" in error
-    assert not list(site.cache.root.glob("kernels/*"))
+    assert "kern has not been compiled" in site.error("render", "--out", "staged", code=3)
+    assert "kern is already compiled" in site.run("build", code=1).stderr
 
 
 def test_a_prebuilt_kernel_installs_and_pip_cannot_replace_it(site, inside):

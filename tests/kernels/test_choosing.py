@@ -118,16 +118,22 @@ def test_the_key_follows_all_that_shapes_the_wheel_and_not_the_project(site):
         keys.append(kernel_key(compilation(site)))
     catalog(site, compile=[COMPILE | {"edits": [{"file": "b.py", "replace": "a", "with": "b"}]}])
     keys.append(kernel_key(compilation(site)))
+    catalog(site, compile=[COMPILE | {"build_requires": ["wheel"]}])
+    keys.append(kernel_key(compilation(site)))
     assert len(set(keys)) == len(keys)
 
 
 def test_one_architecture_is_compiled_for_each_generation_of_the_target(site):
     publish_source(site)
-    catalog(site, compile=[COMPILE | {"build_env": {"ARCHS": "{archs}"}}])
+    catalog(site, compile=[COMPILE | {"build_env": {"ARCHS": "{archs} {generations}"}}])
     site.target("tiny", SLIM | {"gpus": ["l4", "a10", "h100", "b300", "b200"]})
     site.project("app", "kernels: [kern]")
     found = build_environment(compilation(site), 3)
-    assert (found["TORCH_CUDA_ARCH_LIST"], found["ARCHS"]) == ("8.6;9.0;10.0", "86;90;100")
+    assert found["TORCH_CUDA_ARCH_LIST"] == "8.6;9.0;10.0"
+    assert found["ARCHS"] == "86;90;100 80;90;100"
+    catalog(site, compile=[COMPILE | {"backends": ["rocm"]}])
+    site.target("tiny", VENDOR | {"gpus": ["mi300x", "mi325x", "mi210"]})
+    assert build_environment(compilation(site), 3)["PYTORCH_ROCM_ARCH"] == "gfx90a;gfx942"
 
 
 @pytest.mark.parametrize(("cores", "gigabytes", "jobs"), [(64, 30, 3), (2, 500, 2), (8, 4, 1)])
@@ -152,3 +158,19 @@ def test_every_shipped_lock_is_written_back_as_it_is():
     paths = list(builtin_root().glob("images/*/*/pylock.toml"))
     assert any("commit-id" in path.read_text() for path in paths)
     assert [path for path in paths if dump_lock(read_lock(path)) != path.read_text()] == []
+
+
+@pytest.mark.parametrize("parts", ["", "parts: {fast: {kernels: [kern]}}"])
+def test_a_kernel_that_comes_as_a_dependency_must_be_listed(site, parts):
+    publish_source(site)
+    catalog(site, compile=[COMPILE])
+    site.wheel("user", "1.0", ["kern"])
+    site.project("app", f"requirements: [user]\n{parts}")
+    assert "write `kernels: [kern]` beside the requirement" in site.error("lock", code=2)
+
+
+def test_asking_to_compile_holds_only_where_the_kernel_is(site):
+    catalog(site, compile=[COMPILE])
+    site.target("other", SLIM)
+    site.project("app", "compile: [kern]\nparts: {fast: {kernels: [kern], targets: [tiny]}}")
+    assert site.cell("app:other").all_needs.kernels == ()

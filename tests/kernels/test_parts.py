@@ -1,7 +1,7 @@
 import pytest
 
 from buildtool.lock.pylock import read_lock
-from tests.support.site import VENDOR
+from tests.support.site import VENDOR, commit
 
 RECIPE = """
 parts:
@@ -74,3 +74,13 @@ def test_a_part_can_bring_the_source(site):
 def test_a_part_that_is_not_there_is_bad_input(site, arguments, message):
     site.target("amd", VENDOR)
     assert message in site.error("show", *arguments.split(), code=2)
+
+
+def test_prune_keeps_what_a_part_that_is_off_needs(site):
+    first = commit(site.folder / "repository", {"train.py": ""})
+    source = f"{{git: '{site.folder}/repository', commit: '{first}'}}"
+    site.project("more", f"parts: {{up: {{source: {source}, requirements: [plots]}}}}")
+    stage = ("render", "more", "--with=up", "--out=staged")
+    site.run(*stage)
+    site.run("cache", "prune")
+    assert "fetch" not in site.run(*stage, "--offline").stderr
