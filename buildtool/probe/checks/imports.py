@@ -17,7 +17,8 @@ def check_imports(context: Context) -> str:
         os.chdir(manifest.workdir)
     except OSError as error:
         raise Failure(f"cannot enter {manifest.workdir}: {error.strerror}") from None
-    sys.path.insert(0, str(manifest.workdir))
+    # Last, so that a checkout which is off PYTHONPATH does not hide the installed package.
+    sys.path.append(str(manifest.workdir))
     # Every image provides torch, so a project that names no module is still checked for it.
     modules = manifest.imports or ["torch"]
     problems = []
