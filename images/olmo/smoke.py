@@ -48,8 +48,6 @@ def main() -> None:
         write_tokens(tokens)
         arguments = ["--data", str(tokens), "--steps", options.steps, "--out", options.out]
         arguments += [f"{name}={value}" for name, value in SETTINGS.items()]
-        # FSDP is what the `train` task uses, and it needs a GPU.
-        arguments += ["--fsdp"] if torch.cuda.is_available() else []
         train([*arguments, "--resume"] if options.resume else arguments)
 
 
