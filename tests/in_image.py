@@ -1,6 +1,6 @@
 """Run tests/with_torch in a built image: `python -m tests.in_image CELL [PYTEST ARGUMENT...]`."""
 
-import importlib
+import importlib.metadata
 import shutil
 import subprocess
 import sys
@@ -26,6 +26,10 @@ def main(cell, *arguments):
                 shutil.copytree(path.parent, Path(folder, name))
             else:
                 shutil.copy(path, folder)
+        # pluggy reads its version from there.
+        files = importlib.metadata.files("pluggy")
+        info = next(file for file in files if file.name == "METADATA").locate().parent
+        shutil.copytree(info, Path(folder, info.name))
         return subprocess.call(
             [
                 *(engine.program, "run", "--rm", "--network=none", "--shm-size=2g"),
