@@ -5,13 +5,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 MATRICES := matrix.yaml $(wildcard examples/*/matrix.yaml)
 READY := .venv/ready
+TOOLS := .tools/ready
 
 .PHONY: build test test-torch lint generated
 
 build: $(READY)
 	scripts/with-engine $(BIN)/buildtool build --project '$(PROJECT)' --target '$(TARGET)'
 
-test: $(READY)
+test: $(READY) $(TOOLS)
 	scripts/with-engine $(BIN)/pytest --numprocesses 3 --ignore tests/with_torch $(ARGS)
 
 # The probe's numerical tests need a real torch, so they run in the image that `make build` made.
@@ -30,6 +31,10 @@ generated: $(READY)
 	set -e; for matrix in $(MATRICES); do for verb in lock render; do \
 	    $(BIN)/buildtool $$verb --matrix $$matrix; done; done
 	$(BIN)/python scripts/status.py
+
+# The tests that need one of these are skipped without it, or fail if CI is set.
+$(TOOLS): scripts/fetch_tools.py | $(READY)
+	-$(BIN)/python scripts/fetch_tools.py .tools && touch $@
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \

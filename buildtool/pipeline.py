@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from buildtool.build import settings
-from buildtool.build.dockerfile import DockerfileBuilder
+from buildtool.build.builders import Builders, BuildOptions
 from buildtool.build.overlay import make_overlay
-from buildtool.build.system import BaseMode, Systems
 from buildtool.config.cell import Cell
 from buildtool.config.workspace import Workspace
 from buildtool.engine import Engine, Image
@@ -17,8 +16,11 @@ from buildtool.fetch.cache import Cache
 from buildtool.fetch.wheels import Fetcher
 from buildtool.lock.store import LockStore, Policy
 from buildtool.plan import cell_image, make_plan
+from buildtool.probe.report import CHECKS, NOT_RUN
 from buildtool.progress import say
 from buildtool.validate.run import Evidence, Probing, validate
+
+__all__ = ["BuildOptions", "Outcome", "build_cells", "exit_code", "for_each", "validate_cells"]
 
 
 @dataclass(kw_only=True)
@@ -29,6 +31,12 @@ class Outcome:
     image: Image | None = None
     evidence: Evidence | None = None
     error: BuildtoolError | None = None
+    builder: str | None = None
+    archive: Path | None = None
+    # Why an image that was to be validated was not.
+    not_probed: str | None = None
+    digest: str | None = None
+    remote: str | None = None
 
     @property
     def audit(self) -> str | None:
@@ -46,6 +54,10 @@ class Outcome:
     def checks(self) -> list[dict[str, Any]]:
         detail = self.error.detail if isinstance(self.error, AuditError) else ""
         audit = [{"name": "audit", "status": self.audit, "detail": detail}] if self.audit else []
+        if self.not_probed:
+            return audit + [
+                {"name": name, "status": NOT_RUN, "detail": self.not_probed} for name in CHECKS
+            ]
         return audit + (self.evidence.report["checks"] if self.evidence else [])
 
     def as_json(self) -> dict[str, Any]:
@@ -53,7 +65,9 @@ class Outcome:
             "id": self.id,
             "image": self.image and self.image.name,
             "key": self.image and self.image.key,
-            "digest": None,
+            "digest": self.digest,
+            "remote": self.remote,
+            "builder": self.builder,
             "system": self.image and self.image.labels.get(settings.ORIGIN_LABEL),
             "level": self.level,
             "checks": [
@@ -62,15 +76,6 @@ class Outcome:
             "report": self.evidence and str(self.evidence.folder),
             "error": self.error and str(self.error),
         }
-
-
-@dataclass(frozen=True, kw_only=True)
-class BuildOptions:
-    locked: bool = False
-    base: BaseMode = "auto"
-    refresh_system: bool = False
-    # None builds without validating.
-    probing: Probing | None = None
 
 
 def for_each(cells: Sequence[Cell], work: Callable[[Cell, Outcome], object]) -> list[Outcome]:
@@ -103,24 +108,19 @@ def build_cells(
 ) -> list[Outcome]:
     """`connect` is called late, so that bad input is reported even where no engine answers."""
     store = LockStore(workspace, fetcher, Policy.CHECK if options.locked else Policy.MISSING)
-    builder: DockerfileBuilder | None = None
+    builders = Builders(fetcher=fetcher, connect=connect, options=options)
 
     def work(cell: Cell, outcome: Outcome) -> None:
-        nonlocal builder
-        plan = make_plan(cell, store)
-        if builder is None:
-            engine = connect()
-            systems = Systems(
-                engine=engine,
-                cache=fetcher.cache,
-                mode=options.base,
-                refresh=options.refresh_system,
-                offline=fetcher.access.offline,
-            )
-            builder = DockerfileBuilder(engine=engine, fetcher=fetcher, systems=systems)
-        outcome.image = builder.build(plan)
-        if options.probing:
-            _probe(builder.engine, outcome.image, outcome, options.probing, reports)
+        made = builders.build(make_plan(cell, store))
+        outcome.image, outcome.builder, outcome.archive = made.image, made.builder, options.archive
+        if options.probing and builders.engine:
+            _probe(builders.engine, outcome.image, outcome, options.probing, reports)
+        elif options.probing:
+            outcome.not_probed = "no container engine answers"
+        # Last, so that an image that fails here gets no name in the registry.
+        if made.push:
+            pushed = made.push()
+            outcome.digest, outcome.remote = pushed.digest, pushed.image.name
 
     with fetcher.cache.in_use():
         return for_each(cells, work)

@@ -14,15 +14,16 @@ def run(
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     timeout: float | None = None,
+    given: str = "",
 ) -> subprocess.CompletedProcess[str]:
-    """Run to the end and capture the output. `env` adds to this process's environment."""
+    """Run to the end and capture the output. `env` adds to ours, and `given` is its input."""
     try:
         return subprocess.run(
             command,
             env={**os.environ, **(env or {})},
             cwd=cwd,
             timeout=timeout,
-            stdin=subprocess.DEVNULL,
+            input=given,
             capture_output=True,
             encoding="utf-8",
             errors="surrogateescape",

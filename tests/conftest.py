@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import settings
 
+from tests.support.front import Front
+from tests.support.registry import RealRegistry
 from tests.support.site import Site
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -12,3 +14,27 @@ def site(tmp_path, monkeypatch):
     made = Site(tmp_path, monkeypatch)
     yield made
     made.index.close()
+
+
+@pytest.fixture
+def serve(tmp_path, monkeypatch):
+    """Starts registries and fronts, for a user who is logged in to none."""
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path / "docker"))
+    monkeypatch.setenv("REGISTRY_AUTH_FILE", str(tmp_path / "docker" / "config.json"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("buildtool.network._FIRST_PAUSE", 0.001)
+    servers = []
+
+    def start(behind=None, **options):
+        folder = tmp_path / f"registry-{len(servers)}"
+        servers.append(Front(behind, **options) if behind else RealRegistry(folder, **options))
+        return servers[-1]
+
+    yield start
+    for server in reversed(servers):
+        server.close()
+
+
+@pytest.fixture
+def registry(serve):
+    return serve()

@@ -15,6 +15,7 @@ from buildtool.fetch.sdists import fetch_wheels
 from buildtool.fetch.wheels import Fetcher
 from buildtool.lock.pylock import Package
 from buildtool.plan import Plan
+from buildtool.progress import say, step
 
 
 def locked_environment(
@@ -58,6 +59,17 @@ def without_vendor_base(environment: Environment, target: Target, catalog: Catal
     audit = judge(environment, catalog, required={})
     faults = [finding for finding in audit.findings if finding.severity != "note"]
     return replace(audit, findings=[*faults, note], not_run=True)
+
+
+def audit_for_build(
+    plan: Plan, packages: Sequence[Package], fetcher: Fetcher, vendor: tuple[Engine, Image] | None
+) -> Audit:
+    with step(f"audit {plan.cell.id}"):
+        audit = require_passing(plan.cell.id, plan, packages, fetcher, vendor)
+    for finding in audit.findings:
+        if finding.severity == "warning":
+            say(f"warning [{finding.kind}]: {finding.message}")
+    return audit
 
 
 def require_passing(

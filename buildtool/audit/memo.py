@@ -47,6 +47,15 @@ class Memo:
         with suppress(OSError):
             write_atomically(self.cache.root / section / f"{key}.json", text)
 
+    def entry(self, key: str) -> object:
+        """In the form that `adopt` takes on another machine."""
+        return {"version": FORMAT_VERSION, "value": self.recall(key, dict)}
+
+    def adopt(self, key: str, entry: Any) -> None:
+        with suppress(LookupError, TypeError):
+            if entry["version"] == FORMAT_VERSION and self.recall(key, dict) is None:
+                self.keep(key, entry["value"])
+
     def sha256(self, path: Path) -> str:
         status = path.stat()
         key = sha256_json([str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ino])

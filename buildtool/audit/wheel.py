@@ -5,6 +5,7 @@ import struct
 import zipfile
 import zlib
 from pathlib import Path
+from typing import IO
 
 from buildtool.audit.data import CorruptError, Data, FileData, InflatedData, require_inside, unpack
 from buildtool.audit.elf import Binary, read_binary
@@ -27,14 +28,19 @@ def read_named(data: Data, path: str) -> Binary | None:
     return read_binary(data, is_assembler=bool(_ASSEMBLER.fullmatch(path.rpartition("/")[2])))
 
 
+def list_entries(stream: IO[bytes], size: int) -> list[zipfile.ZipInfo]:
+    try:
+        entries = zipfile.ZipFile(stream).infolist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError, zlib.error) as error:
+        raise CorruptError(f"it is truncated, or is not a zip archive ({error})") from error
+    _refuse_bomb(entries, size)
+    return entries
+
+
 def read_wheel(path: Path) -> dict[str, Binary]:
     size = path.stat().st_size
     with path.open("rb") as stream:
-        try:
-            entries = zipfile.ZipFile(stream).infolist()
-        except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError, zlib.error) as error:
-            raise CorruptError(f"it is truncated, or is not a zip archive ({error})") from error
-        _refuse_bomb(entries, size)
+        entries = list_entries(stream, size)
         whole = FileData(stream.fileno(), 0, size)
         found = {}
         for entry in (entry for entry in entries if worth_reading(entry.filename)):
@@ -62,15 +68,20 @@ def _refuse_bomb(entries: list[zipfile.ZipInfo], size: int) -> None:
             )
 
 
-def _open(descriptor: int, whole: Data, entry: zipfile.ZipInfo) -> Data:
+def data_start(whole: Data, entry: zipfile.ZipInfo) -> int:
+    """Where an entry's stored or deflated bytes begin."""
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise CorruptError(f"compression method {entry.compress_type} is not one that wheels use")
     if entry.header_offset < 0:
         raise CorruptError("the entry starts before the file does")
     lengths = unpack(_LOCAL_HEADER, whole, entry.header_offset, whole.size, "the entry's header")
-    start = entry.header_offset + _LOCAL_HEADER.size + sum(lengths)
+    start: int = entry.header_offset + _LOCAL_HEADER.size + sum(lengths)
     require_inside("the entry", start, entry.compress_size, whole.size)
-    packed = FileData(descriptor, start, entry.compress_size)
+    return start
+
+
+def _open(descriptor: int, whole: Data, entry: zipfile.ZipInfo) -> Data:
+    packed = FileData(descriptor, data_start(whole, entry), entry.compress_size)
     if entry.compress_type == zipfile.ZIP_STORED:
         return packed
-    if entry.compress_type != zipfile.ZIP_DEFLATED:
-        raise CorruptError(f"compression method {entry.compress_type} is not one that wheels use")
     return InflatedData(packed, entry.file_size, entry.CRC)

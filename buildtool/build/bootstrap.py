@@ -2,14 +2,17 @@
 
 import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
+from shlex import quote
 
 from buildtool import programs
-from buildtool.build import apt
+from buildtool.build import apt, settings
 from buildtool.config.cell import Target
 from buildtool.errors import HostError, InputError, disk_full
 
 _RELEASE_NUMBERS = {"11": "bullseye", "12": "bookworm", "13": "trixie"}
+_PATH = f"PATH={settings.DEFAULT_PATH}"
 _FLOATING = ("latest", "stable", "oldstable", "testing", "unstable")
 # The image gets apt's own example sources, so that the host's mirror and its login stay behind.
 _FORGET_HOST = (
@@ -26,7 +29,10 @@ def debian_suite(base: str) -> str | None:
     return _RELEASE_NUMBERS.get(match[1]) if match[1].isdigit() else match[1]
 
 
-def bootstrap(target: Target, archive: Path) -> None:
+def bootstrap(
+    target: Target, archive: Path, packages: Sequence[str] = (), commands: Sequence[str] = ()
+) -> None:
+    """`commands` run inside the new system, once its `packages` are installed."""
     suite = debian_suite(target.spec.base)
     if suite is None:
         raise InputError(
@@ -41,8 +47,10 @@ def bootstrap(target: Target, archive: Path) -> None:
         )
     result = programs.run(
         [
-            *("mmdebstrap", "--variant=minbase", "--format=tar"),
+            *("mmdebstrap", "--variant=minbase", "--format=tar", "--skip=output/dev"),
             f"--architectures={target.spec.platform.partition('/')[2]}",
+            *(f"--include={package}" for package in packages),
+            *(f'--customize-hook=chroot "$1" env -i {_PATH} sh -c {quote(c)}' for c in commands),
             f"--customize-hook={_FORGET_HOST}",
             *(suite, str(archive), *apt.sources_for(suite)),
         ],

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from buildtool.audit.cells import require_passing
+from buildtool.audit.cells import audit_for_build
 from buildtool.audit.judge import Audit
 from buildtool.build import settings, stage
 from buildtool.build.compiler import Compiler
@@ -51,11 +51,7 @@ class DockerfileBuilder:
             audit = self._audit(plan)
             system = system or self.systems.provide(plan.target)
             base = self._base(plan, system)
-            compiler = Compiler(
-                systems=self.systems, fetcher=self.fetcher, vendor=self._vendor(plan)
-            )
-            for compilation in plan.compilations:
-                compiler.provide(plan, compilation, base)
+            self._compile(plan, base)
             stage.stage_packages(plan, self.fetcher, context)
             arguments = {"BASE": base.name}
             if plan.cell.system:
@@ -75,18 +71,20 @@ class DockerfileBuilder:
             )
         return image
 
+    def compile_kernels(self, plan: Plan) -> None:
+        self._compile(plan, self._base(plan, self.systems.provide(plan.target)))
+
+    def _compile(self, plan: Plan, base: Image) -> None:
+        compiler = Compiler(systems=self.systems, fetcher=self.fetcher, vendor=self._vendor(plan))
+        for compilation in plan.compilations:
+            compiler.provide(plan, compilation, base)
+
     def _vendor(self, plan: Plan) -> tuple[Engine, Image] | None:
         return (self.engine, self.systems.provide(plan.target)) if plan.target.is_vendor else None
 
     def _audit(self, plan: Plan) -> Audit:
         # A vendor's image that is out of reach fails here, before the wheels are fetched.
-        vendor = self._vendor(plan)
-        with step(f"audit {plan.cell.id}"):
-            audit = require_passing(plan.cell.id, plan, plan.fetched, self.fetcher, vendor)
-        for finding in audit.findings:
-            if finding.severity == "warning":
-                say(f"warning [{finding.kind}]: {finding.message}")
-        return audit
+        return audit_for_build(plan, plan.fetched, self.fetcher, self._vendor(plan))
 
     def _base(self, plan: Plan, system: Image) -> Image:
         name, inputs = base_image(plan.target), _base_inputs(plan, system)
@@ -158,7 +156,7 @@ class DockerfileBuilder:
 
 def _base_inputs(plan: Plan, system: Image) -> str:
     files = [package.sha256 for package in (*plan.base.tools, *plan.base.packages)]
-    script = sha256_file(stage.VENDOR_SCRIPT) if plan.target.is_vendor else None
+    script = sha256_file(stage.VENDOR_SCRIPT if plan.target.is_vendor else stage.LAUNCHERS_SCRIPT)
     return sha256_json([system.key, base_dockerfile(plan.target), files, script])
 
 

@@ -9,7 +9,9 @@ TOOL = "/opt/buildtool"
 SOURCE = "/opt/project/src"
 SCRIPTS = "/opt/project/scripts"
 CONSTRAINTS = f"{TOOL}/constraints.txt"
+SYSTEM_PACKAGES = f"{TOOL}/system-packages.tsv"
 TOOLKIT = "/usr/local/cuda"
+DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 ENTRYPOINT = "/usr/local/bin/buildtool-entry"
 
 INPUTS_LABEL = "buildtool.inputs"
@@ -39,6 +41,15 @@ def system_packages(target: Target) -> list[str]:
         *("gcc", "g++"),
         # NCCL loads these to use InfiniBand, and quietly uses TCP without them.
         *("ibverbs-providers", "libibverbs1", "librdmacm1"),
+    ]
+
+
+def system_commands(target: Target) -> list[str]:
+    """What turns Debian with those packages into the system layer."""
+    return [
+        f"python{target.spec.python} -m venv --system-site-packages /opt/venv",
+        "/opt/venv/bin/python -m pip uninstall --quiet --yes --no-cache-dir setuptools",
+        "mkdir -m 1777 /workspace",
     ]
 
 

@@ -21,9 +21,11 @@ from buildtool.fetch.wheels import Fetcher
 from buildtool.files import ignored_folder
 from buildtool.lock.pylock import Lock, Package, dump_lock
 from buildtool.plan import Plan
+from buildtool.resources import PACKAGE
 
 SYSTEM_SCRIPT = TEMPLATES / "install-packages.sh"
 VENDOR_SCRIPT = TEMPLATES / "adopt-vendor.py"
+LAUNCHERS_SCRIPT = PACKAGE / "build" / "launchers.py"
 _MARK = ".buildtool-context"
 
 
@@ -78,10 +80,15 @@ def stage_wheels(plan: Plan, packages: Sequence[Package], fetcher: Fetcher, fold
     lock = Lock(inputs="", python=plan.target.spec.python, packages=plain)
     (install / "pylock.toml").write_text(dump_lock(lock), encoding="utf-8")
     _extract_installer(fetcher.cache.blob(installer.sha256), install / installer.name)
+    shutil.copyfile(LAUNCHERS_SCRIPT, install / "launchers.py")
     # Modes are part of the engine's cache key, so the umask must not decide them.
     for path in (install, install / "wheels"):
         path.chmod(0o755)
-    for path in (install / "pylock.toml", *(install / "wheels").iterdir()):
+    for path in (
+        install / "pylock.toml",
+        install / "launchers.py",
+        *(install / "wheels").iterdir(),
+    ):
         path.chmod(0o444)
 
 

@@ -13,13 +13,30 @@ from buildtool.build.stage import SYSTEM_SCRIPT, stage_scripts
 from buildtool.config.cell import Target
 from buildtool.engine import Engine, Image
 from buildtool.engine.client import BuildRequest
-from buildtool.errors import HostError, UnreachableError
+from buildtool.errors import BuildtoolError, HostError, UnreachableError
 from buildtool.fetch.cache import Cache
 from buildtool.files import sha256_file, sha256_json
 from buildtool.plan import REPOSITORY
 from buildtool.progress import say, step
 
 BaseMode = Literal["auto", "registry", "bootstrap"]
+
+
+def origins(mode: BaseMode) -> tuple[str, ...]:
+    return ("registry", "bootstrap") if mode == "auto" else (mode,)
+
+
+def bootstrap_labels(target: Target) -> dict[str, str]:
+    base = f"Debian {debian_suite(target.spec.base)}, by mmdebstrap"
+    return {settings.ORIGIN_LABEL: "bootstrap", settings.SYSTEM_BASE_LABEL: base}
+
+
+def no_fallback(reason: BuildtoolError) -> HostError:
+    return HostError(
+        f"{reason.message}, and --push does not fall back to a bootstrapped Debian unasked",
+        detail=reason.detail,
+        next_step=f"pass --base bootstrap; or {reason.next_step}",
+    )
 
 
 def build_log(cache: Cache, image: str) -> Path:
@@ -35,18 +52,19 @@ class Systems:
     mode: BaseMode = "auto"
     refresh: bool = False
     offline: bool = False
+    pushing: bool = False
     _refreshed: set[str] = field(default_factory=set)
 
     def find(self, target: Target) -> Image | None:
         if target.is_vendor:
             return self.engine.inspect(target.spec.base)
-        origins = ("registry", "bootstrap") if self.mode == "auto" else (self.mode,)
-        return next(filter(None, (self._kept(_name(target, o)) for o in origins)), None)
+        kept = (self._kept(system_name(target, origin)) for origin in origins(self.mode))
+        return next(filter(None, kept), None)
 
     def provide(self, target: Target) -> Image:
         if target.is_vendor:
             return self._pulled(target)
-        with self.cache.lock(_name(target, "any"), "another build of the system layer"):
+        with self.cache.lock(system_name(target, "any"), "another build of the system layer"):
             return self.find(target) or self._make(target)
 
     def with_packages(self, base: Image, context: Path, packages: Sequence[str]) -> Image:
@@ -61,21 +79,22 @@ class Systems:
 
     def _make(self, target: Target) -> Image:
         base = target.spec.base
-        root, origin = None, "registry"
+        root, labels = None, {settings.ORIGIN_LABEL: "registry", settings.SYSTEM_BASE_LABEL: base}
         if self.mode != "bootstrap":
             try:
                 root = self._pulled(target)
             except UnreachableError as error:
                 if self.mode == "registry" or not debian_suite(base):
                     raise
+                if self.pushing:
+                    raise no_fallback(error) from error
                 say(f"{error.message}; bootstrapping the same Debian release instead")
         with self.cache.scratch() as folder:
             if root is None:
-                root, origin = self._bootstrapped(target, folder), "bootstrap"
-                base = f"Debian {debian_suite(base)}, by mmdebstrap"
+                root, labels = self._bootstrapped(target, folder), bootstrap_labels(target)
             stage_scripts(base_dockerfile(target), folder / "context")
-            labels = {settings.ORIGIN_LABEL: origin, settings.SYSTEM_BASE_LABEL: base}
-            return self._install(_name(target, origin), root, folder / "context", labels)
+            name = system_name(target, labels[settings.ORIGIN_LABEL])
+            return self._install(name, root, folder / "context", labels)
 
     def _pulled(self, target: Target) -> Image:
         base = target.spec.base
@@ -126,7 +145,7 @@ class Systems:
             )
 
 
-def _name(target: Target, origin: str) -> str:
+def system_name(target: Target, origin: str) -> str:
     """Targets that differ only in their wheels share one system layer."""
     stage = render("system.Dockerfile.j2", target=target)
     key = sha256_json([target.spec.base, target.spec.platform, stage, sha256_file(SYSTEM_SCRIPT)])

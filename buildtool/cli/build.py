@@ -5,6 +5,7 @@ from typing import get_args
 
 import click
 
+from buildtool.build.builders import BuilderName
 from buildtool.build.system import BaseMode
 from buildtool.cli import options
 from buildtool.cli.output import print_outcomes
@@ -13,6 +14,7 @@ from buildtool.config.workspace import Workspace
 from buildtool.engine import find_engine
 from buildtool.fetch.wheels import Fetcher
 from buildtool.pipeline import BuildOptions, build_cells, exit_code
+from buildtool.registry.address import Address
 from buildtool.validate.run import Probing
 
 
@@ -28,6 +30,27 @@ from buildtool.validate.run import Probing
     help="Where a slim target's Debian comes from. `auto` bootstraps if no registry answers.",
 )
 @click.option("--refresh-system", is_flag=True, help="Make the system layer again.")
+@click.option(
+    "--builder",
+    type=click.Choice(get_args(BuilderName)),
+    help="Default: dockerfile, or direct where no engine answers.",
+)
+@click.option("--push", metavar="REGISTRY", help="Upload the image there, as a candidate.")
+@click.option(
+    "--cache-from",
+    metavar="REGISTRY",
+    help="Take the system layer and compiled kernels from there. Default: that of --push.",
+)
+@click.option(
+    "--archive",
+    type=click.Path(dir_okay=False, path_type=Path, resolve_path=True),
+    metavar="FILE",
+    help="Direct builder: write the image to this OCI archive.",
+)
+@click.option("--no-bytecode", is_flag=True, help="Direct builder: leave bytecode out.")
+@click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="N", help="Direct builder: use N cores, not all."
+)
 @click.option("--no-validate", is_flag=True, help="Build without running the probe.")
 @options.probe_options
 @options.reports_option
@@ -42,6 +65,12 @@ def command(
     locked: bool,
     base: BaseMode,
     refresh_system: bool,
+    builder: BuilderName | None,
+    push: str | None,
+    cache_from: str | None,
+    archive: Path | None,
+    no_bytecode: bool,
+    jobs: int | None,
     no_validate: bool,
     probing: Probing,
     reports: Path | None,
@@ -52,11 +81,26 @@ def command(
     if no_validate and (probing.require or probing.checks):
         raise click.UsageError("--no-validate excludes --require and --check")
     cells = with_sources(select_buildable(workspace, selection), sources)
+    if archive and len(cells) > 1:
+        raise click.UsageError(f"--archive holds one cell, and {len(cells)} are chosen")
+    if archive or no_bytecode or jobs:
+        if builder == "dockerfile":
+            raise click.UsageError("--archive, --no-bytecode and --jobs need --builder direct")
+        builder = "direct"
+    if fetcher.access.offline and cache_from:
+        raise click.UsageError("--offline excludes --cache-from")
     chosen = BuildOptions(
         locked=locked,
         base=base,
         refresh_system=refresh_system,
         probing=None if no_validate else probing,
+        builder=builder,
+        needs_engine=engine is not None,
+        push=Address.parse(push) if push is not None else None,
+        cache_from=Address.parse(cache_from) if cache_from is not None else None,
+        archive=archive,
+        bytecode=not no_bytecode,
+        jobs=jobs,
     )
     reports = reports or fetcher.cache.root / "reports"
     outcomes = build_cells(workspace, cells, fetcher, lambda: find_engine(engine), chosen, reports)

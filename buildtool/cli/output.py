@@ -48,6 +48,9 @@ def print_outcomes(outcomes: Sequence["Outcome"], as_json: bool) -> None:
             for check in outcome.checks
             if check["name"] in ("smoke", "resume") and check["status"] == "passed"
         ]
+        facts += [("archive", str(outcome.archive))] if outcome.archive else []
+        facts += [("pushed", outcome.remote)] if outcome.remote else []
+        facts += [("not run", outcome.not_probed)] if outcome.not_probed else []
         facts += [("report", str(outcome.evidence.page))] if outcome.evidence else []
         facts += [("error", outcome.error.message)] if outcome.error else []
         for name, text in facts:

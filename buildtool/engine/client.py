@@ -6,7 +6,8 @@ import re
 import shutil
 import subprocess
 import tarfile
-from collections.abc import Iterator, Mapping, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -108,11 +109,51 @@ class Engine:
             next_step=f"check the target's `base`, or log in with `{self.kind} login`",
         )
 
+    def push(self, image: Image, name: str, *, plain: bool) -> None:
+        """`plain` allows HTTP. Docker does so for loopback and its `insecure-registries`."""
+        self.require("tag", image.id, name)
+        try:
+            insecure = ["--tls-verify=false"] if plain and self.kind == "podman" else []
+            result = self.call("push", "--quiet", *insecure, name)
+        finally:
+            # Podman's `rmi` would go on to remove the image's unnamed parents.
+            self.call(*(("rmi", name) if self.kind == "docker" else ("untag", image.id, name)))
+        if result.returncode:
+            raise HostError(
+                f"{self.kind} cannot push {name}",
+                detail=programs.tail(result.stderr, 3),
+                next_step=f"check that {self.kind} reaches the registry and is logged in to it",
+            )
+
     def import_root(self, archive: Path, name: str, platform: str) -> Image:
         architecture = platform.partition("/")[2]
         which = ["--platform", platform] if self.kind == "docker" else ["--arch", architecture]
         self.require("import", *which, archive, name)
         return self.image(name)
+
+    def load(self, archive: Iterable[bytes]) -> None:
+        with tempfile.TemporaryFile() as output:
+            command = [str(self.program), "load"]
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=output)
+            assert process.stdin is not None
+            try:
+                # An engine that stops reading says why in its output.
+                with suppress(BrokenPipeError), process.stdin:
+                    process.stdin.writelines(archive)
+            except BaseException:
+                process.kill()
+                process.wait()
+                raise
+            if process.wait():
+                output.seek(0)
+                raise self.failure("load", output.read().decode(errors="replace"))
+
+    def read_text(self, image: Image, path: str) -> str:
+        """A file of the image, or nothing if it has none."""
+        options = ["--network=none", "--entrypoint=never-started"]
+        with self.container(options, image.id) as name, tempfile.TemporaryDirectory() as folder:
+            self.call("cp", f"{name}:{path}", copy := Path(folder, "copy"))
+            return copy.read_text(encoding="utf-8", errors="replace") if copy.is_file() else ""
 
     def build(self, request: BuildRequest) -> Image:
         command = [str(self.program), "build", "--tag", request.tag]

@@ -50,6 +50,13 @@ class Cache:
         path.replace(self.folder("blobs") / sha256)
         return sha256
 
+    def evict_if_damaged(self, sha256: str) -> bool:
+        """Hash a cached file again, and remove it if it has changed."""
+        path = self.blob(sha256)
+        if damaged := path.exists() and sha256_file(path) != sha256:
+            path.unlink(missing_ok=True)
+        return damaged
+
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A temporary folder on the cache's own file system."""

@@ -22,9 +22,12 @@ def keep_wheel(path: Path, cache: Cache) -> Package:
     return _wheel(path.name, path.stat().st_size, cache.keep(path))
 
 
+def as_record(wheel: Package) -> dict[str, object]:
+    return {"version": 1, "filename": wheel.filename, "size": wheel.size, "sha256": wheel.sha256}
+
+
 def write_record(record: Path, wheel: Package) -> None:
-    file = {"filename": wheel.filename, "size": wheel.size, "sha256": wheel.sha256}
-    write_atomically(record, json.dumps({"version": 1, **file}))
+    write_atomically(record, json.dumps(as_record(wheel)))
 
 
 def recorded_wheel(record: Path, cache: Cache) -> Package | None:

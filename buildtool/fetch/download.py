@@ -2,59 +2,26 @@
 
 import netrc
 import os
-import ssl
 import threading
-import time
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
-from urllib.request import getproxies, proxy_bypass
 
-import certifi
 import httpx
 
-from buildtool import __version__
+from buildtool import network
 from buildtool.errors import CheckError, HostError, UnreachableError
 from buildtool.index import INDEX_VARIABLES, WAY_ROUND
 from buildtool.progress import Advance
 
 CHUNK = 1 << 20
-ATTEMPTS = 5
-_CONNECT_ATTEMPTS = 2
-_TIMEOUT = httpx.Timeout(60, connect=4)
-_FIRST_PAUSE = 0.25
-_LONGEST_PAUSE = 30
-_PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504)
 
 
 class _TryAgainError(Exception):
     def __init__(self, reason: str, pause: float = 0) -> None:
         super().__init__(reason)
         self.pause = pause
-
-
-class _Routes(httpx.BaseTransport):
-    """Chooses the proxy for each request. httpx's own choice fails on ranges in no_proxy."""
-
-    def __init__(self) -> None:
-        self._trust = ssl.create_default_context()
-        self._trust.load_verify_locations(certifi.where())
-        self._transports: dict[str | None, httpx.HTTPTransport] = {}
-
-    def handle_request(self, request: httpx.Request) -> httpx.Response:
-        proxies = {} if proxy_bypass(request.url.netloc.decode()) else getproxies()
-        proxy = proxies.get(request.url.scheme) or proxies.get("all")
-        if proxy not in self._transports:
-            address = f"http://{proxy}" if proxy and "://" not in proxy else proxy
-            try:
-                self._transports[proxy] = httpx.HTTPTransport(verify=self._trust, proxy=address)
-            except (ValueError, httpx.InvalidURL) as error:
-                raise HostError(
-                    f"cannot use the proxy {address}",
-                    next_step="set https_proxy, http_proxy or all_proxy to an http or socks5 one",
-                ) from error
-        return self._transports[proxy].handle_request(request)
 
 
 class Downloader:
@@ -66,13 +33,7 @@ class Downloader:
 
     @cached_property
     def _client(self) -> httpx.Client:
-        return httpx.Client(
-            transport=_Routes(),
-            trust_env=False,
-            timeout=_TIMEOUT,
-            follow_redirects=True,
-            headers={"User-Agent": f"buildtool/{__version__}", "Accept-Encoding": "identity"},
-        )
+        return network.http_client(follow_redirects=True)
 
     def download(self, url: str, path: Path, size: int | None, advance: Advance) -> None:
         """Bring `path` to the full content of `url`, going on from whatever it holds."""
@@ -93,28 +54,27 @@ class Downloader:
                 failures = 1 if path.stat().st_size > furthest else failures + 1
                 furthest = max(furthest, path.stat().st_size)
                 silent = (httpx.ConnectError, httpx.TimeoutException, httpx.ProxyError)
-                if isinstance(error, silent) and failures >= _CONNECT_ATTEMPTS:
+                if isinstance(error, silent) and failures >= network.CONNECT_ATTEMPTS:
                     self._dead[origin] = UnreachableError(
                         f"cannot reach {origin}", detail=f"{url}: {error}", next_step=WAY_ROUND
                     )
                     raise self._dead[origin] from error
-                if failures >= ATTEMPTS:
+                if failures >= network.ATTEMPTS:
                     raise HostError(
                         f"cannot download {url}",
                         detail=f"{error or type(error).__name__} ({failures} tries)",
                         next_step=f"run it again to resume; or {WAY_ROUND}",
                     ) from error
                 asked = error.pause if isinstance(error, _TryAgainError) else 0
-                time.sleep(min(max(asked, _FIRST_PAUSE * 2 ** (failures - 1)), _LONGEST_PAUSE))
+                network.pause(failures, asked)
 
     def _attempt(self, url: str, path: Path, size: int | None, advance: Advance) -> None:
         have = path.stat().st_size
         headers = {"Range": f"bytes={have}-"} if have else {}
         with self._client.stream("GET", url, headers=headers, auth=_credentials(url)) as response:
             status = response.status_code
-            if status in _PASSING_STATUSES:
-                after = response.headers.get("Retry-After", "")
-                raise _TryAgainError(f"HTTP {status}", int(after) if after.isdigit() else 0)
+            if status in network.PASSING_STATUSES:
+                raise _TryAgainError(f"HTTP {status}", network.retry_after(response))
             if status not in (200, 206, 416):
                 login = "put the login in ~/.netrc; or " if status in (401, 403) else ""
                 raise HostError(

@@ -9,6 +9,7 @@ from pathlib import Path
 from buildtool.config.cell import GitSource
 from buildtool.fetch.cache import Cache
 from buildtool.fetch.compiled import recorded_wheel
+from buildtool.fetch.records import Record
 from buildtool.fetch.sdists import built_wheel, record_path
 from buildtool.fetch.toolkit import toolkit_folder
 from buildtool.fetch.wheels import Fetcher
@@ -19,6 +20,9 @@ SECTIONS = {
     "blobs": "wheels and sdists, by hash",
     "built": "which wheel each sdist gave",
     "kernels": "which wheel each compiled kernel gave",
+    "layers": "how the direct builder's layers are pieced together",
+    "systems": "the direct builder's system layers",
+    "pythons": "their interpreters, which compile bytecode",
     "toolkits": "nvcc and the CUDA headers",
     "sources": "git sources, by commit",
     "audits": "what the audit read from each wheel and image",
@@ -50,9 +54,10 @@ def prune(cache: Cache, keep: Sequence[Plan], *, everything: bool, dry_run: bool
     with cache.in_use(exclusive=True):
         needed = {path for plan in keep for path in _needed(plan, cache)}
         # Kernels take hours to make again, and reports cannot be made again.
-        precious = () if everything else ("kernels", "reports")
+        precious = () if everything else ("kernels", "reports", "systems")
         kernels = [] if everything else _entries(cache, "kernels")
         needed |= {cache.blob(w.sha256) for r in kernels if (w := recorded_wheel(r, cache))}
+        needed |= set() if everything else set(_layers(cache, needed))
         removed = []
         for name in (name for name in SECTIONS if name not in precious):
             paths = [path for path in _entries(cache, name) if path not in needed]
@@ -87,6 +92,16 @@ def _needed(plan: Plan, cache: Cache) -> Iterator[Path]:
         yield toolkit_folder(plan.target, cache)
     if isinstance(plan.cell.source, GitSource):
         yield cache.root / "sources" / plan.cell.source.commit
+
+
+def _layers(cache: Cache, needed: set[Path]) -> Iterator[Path]:
+    """The system layers, which a new one would not equal, and the layers of needed wheels."""
+    for path in (*_entries(cache, "systems"), *_entries(cache, "layers")):
+        if record := Record.read(path):
+            wheels = {cache.blob(sha256) for sha256 in record.facts.get("wheels", ())}
+            if path.parent.name == "systems" or (wheels and wheels <= needed):
+                yield path
+                yield from (cache.blob(s) for layer in record.layers for s in layer.sources)
 
 
 def _entries(cache: Cache, section: str) -> list[Path]:

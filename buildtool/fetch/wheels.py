@@ -1,6 +1,6 @@
 """Getting locked files into the cache: from a wheelhouse, their own address or the index."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from functools import cached_property
@@ -46,8 +46,16 @@ class Fetcher:
         absent = {p.sha256: p for p in packages if not self.cache.has(p.sha256, p.size)}
         return list(absent.values())
 
-    def fetch(self, packages: Iterable[Package], target: Target) -> None:
-        """Afterwards each package is at `cache.blob(package.sha256)`."""
+    def fetch(
+        self,
+        packages: Iterable[Package],
+        target: Target,
+        arrived: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Afterwards each package is at `cache.blob(package.sha256)`.
+
+        `arrived` is called after each download, while the others go on.
+        """
         missing = sorted(self.missing(packages), key=lambda package: -package.size)
         if not missing:
             return
@@ -64,6 +72,7 @@ class Fetcher:
             try:
                 for job in as_completed(jobs):
                     job.result()
+                    arrived()
             except BaseException as error:
                 downloader.cancelled.set()
                 # An interrupt does not wait for a stalled server; what is on disk resumes.
@@ -72,12 +81,8 @@ class Fetcher:
         pool.shutdown()
 
     def evict_damaged(self, packages: Iterable[Package]) -> list[str]:
-        """Hash the cached copies again, and remove and name those that have changed."""
-        blobs = ((package, self.cache.blob(package.sha256)) for package in packages)
-        damaged = [p for p, path in blobs if path.exists() and sha256_file(path) != p.sha256]
-        for package in damaged:
-            self.cache.blob(package.sha256).unlink(missing_ok=True)
-        return [package.filename for package in damaged]
+        """Remove and name the cached copies that have changed."""
+        return [p.filename for p in packages if self.cache.evict_if_damaged(p.sha256)]
 
     def fetch_offer(self, package: Package, offer: Offer) -> Path:
         self._downloader.cancelled.clear()

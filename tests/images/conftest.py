@@ -3,11 +3,14 @@
 import os
 import platform
 import secrets
+import shutil
 from pathlib import Path
 
 import pytest
 from uv import find_uv_bin
 
+from buildtool.build.direct.bytecode import system_python
+from buildtool.build.direct.system import SystemStore
 from buildtool.build.system import Systems
 from buildtool.config.workspace import load_workspace
 from buildtool.engine import find_engine
@@ -58,6 +61,36 @@ def site(site, installer, target):
     site.targets = {target: SLIM | {"gpus": ["h100"]}}
     site.save()
     return site
+
+
+@pytest.fixture(scope="session")
+def system_cache(engine, tmp_path_factory):
+    """A cache with the system layer and its Python, which take seconds to copy and unpack."""
+    cache = Cache(tmp_path_factory.getbasetemp().parent / "setup")
+    store = SystemStore(cache=cache, in_engine=Systems(engine=engine, cache=cache), shelf=None)
+    cell = next(c for c in load_workspace(builtin_root()).cells if c.id == "pytorch:cuda12.8")
+    system_python(store.provide(cell).layers, "3.11", cache)
+    return cache
+
+
+@pytest.fixture
+def new_cache(site, system_cache, monkeypatch):
+    """Moves to a cache that holds the system layer and, unless it is `bare`, its Python."""
+
+    def move(name, bare=False):
+        monkeypatch.setenv("BUILDTOOL_CACHE", str(site.folder / name))
+        site.cache = Cache()
+        for section in ("blobs", "systems", *(() if bare else ("pythons",))):
+            source, copy = system_cache.root / section, site.cache.root / section
+            shutil.copytree(source, copy, copy_function=os.link, dirs_exist_ok=True)
+
+    move("cache")
+    return move
+
+
+@pytest.fixture
+def no_engine(monkeypatch):
+    return lambda: monkeypatch.setenv("BUILDTOOL_ENGINE", "absent-engine")
 
 
 @pytest.fixture

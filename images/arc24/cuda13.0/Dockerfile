@@ -7,6 +7,7 @@ RUN --mount=type=bind,source=install,target=/mnt/install \
         --python /opt/venv/bin/python --break-system-packages --preview-features pylock \
         --offline --no-config --no-cache --link-mode hardlink --compile-bytecode \
         --requirements /mnt/install/pylock.toml && \
+    /opt/venv/bin/python -I -B /mnt/install/launchers.py /mnt/install/wheels && \
     rm -f /tmp/uv-*.lock
 COPY source/ /opt/project/src/
 COPY overlay/ /

@@ -1,0 +1,1 @@
+"""The direct builder, which writes an image from its wheels without an engine."""

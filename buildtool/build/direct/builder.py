@@ -1,0 +1,129 @@
+"""From a plan to an image: which layers it has, and what each is made from."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from buildtool.audit.cells import audit_for_build
+from buildtool.build import settings, stage
+from buildtool.build.direct import trees
+from buildtool.build.direct.bytecode import Compiler, system_python
+from buildtool.build.direct.configuration import image_settings
+from buildtool.build.direct.grouping import group_wheels
+from buildtool.build.direct.layers import LayerMaker
+from buildtool.build.direct.layout import Scheme
+from buildtool.build.direct.schedule import Job, Schedule
+from buildtool.build.direct.store import LayerStore
+from buildtool.build.direct.system import SystemStore
+from buildtool.build.overlay import Overlay, make_overlay
+from buildtool.fetch.compiled import compiled_wheel, require_compiled
+from buildtool.fetch.records import Record
+from buildtool.fetch.sdists import fetch_wheels
+from buildtool.fetch.sources import source_checksum
+from buildtool.fetch.wheels import Fetcher
+from buildtool.files import human_size, sha256_json
+from buildtool.lock.pylock import Package
+from buildtool.oci.image import OciImage
+from buildtool.plan import Plan
+from buildtool.progress import say, step
+from buildtool.registry import shelf
+from buildtool.registry.push import LayerSender
+
+# Raise this whenever the same wheels would give other bytes.
+LAYER_FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Built:
+    image: OciImage
+    system: Record
+
+
+@dataclass(frozen=True, kw_only=True)
+class DirectBuilder:
+    """`compile_kernels` needs an engine, and is None without one."""
+
+    fetcher: Fetcher
+    systems: SystemStore
+    compile_kernels: Callable[[Plan], None] | None
+    jobs: int
+    bytecode: bool
+
+    def build(self, plan: Plan, sender: LayerSender | None, *, needed_here: bool) -> Built:
+        """With a `sender`, the layers are in the registry afterwards, but nothing names them."""
+        cache, cell, overlay = self.fetcher.cache, plan.cell, make_overlay(plan)
+        store = LayerStore(cache=cache, remote=None if needed_here else sender)
+        with cache.scratch() as staged:
+            # First, so that a bad edit fails before a long download.
+            stage.stage_project(plan, overlay, self.fetcher, staged)
+            wheels, system = self._own_wheels(plan), self.systems.provide(cell)
+            with step(f"layers of {cell.id}"), Schedule(store, sender, self.jobs) as run:
+                for layer in system.layers:
+                    run.send(layer, lambda: shelf.REPOSITORY)
+                maker = self._maker(plan, system, run.compilers)
+                jobs = self._jobs(plan, overlay, wheels, maker, staged)
+                run.start(jobs)
+                self.fetcher.fetch(run.needs(), plan.target, arrived=run.write_ready)
+                run.write_ready()
+                audit = audit_for_build(plan, wheels, self.fetcher, None)
+                layers = system.layers + run.finish(jobs)
+        labels = {settings.PLAN_LABEL: overlay.inputs, settings.AUDIT_LABEL: audit.status}
+        labels[settings.INPUTS_LABEL] = sha256_json([layer.diff_id for layer in layers])
+        image = OciImage(
+            platform=plan.target.spec.platform,
+            settings=image_settings(cell, system, labels),
+            layers=layers,
+        )
+        if sender:
+            self.systems.share(cell, system, sender.shelf)
+            say(f"uploaded {human_size(sum(sender.sent.values()))} of {human_size(image.size)}")
+        return Built(image=image, system=system)
+
+    def _own_wheels(self, plan: Plan) -> list[Package]:
+        """What must be built first is built. The other wheels may never need fetching."""
+        cache = self.fetcher.cache
+        if self.compile_kernels and not all(compiled_wheel(c, cache) for c in plan.compilations):
+            self.compile_kernels(plan)
+        kernels = [require_compiled(one, plan.cell.id, cache) for one in plan.compilations]
+        built = fetch_wheels([p for p in plan.fetched if not p.is_wheel], plan.target, self.fetcher)
+        return [*(package for package in plan.fetched if package.is_wheel), *built, *kernels]
+
+    def _maker(self, plan: Plan, system: Record, pool: ThreadPoolExecutor) -> LayerMaker:
+        cache, version = self.fetcher.cache, plan.target.spec.python
+        python = system_python(system.layers, version, cache) if self.bytecode else None
+        return LayerMaker(
+            cache=cache,
+            scheme=Scheme(interpreter=plan.target.interpreter, python=version),
+            compiler=Compiler(python=python, pool=pool) if python else None,
+        )
+
+    def _jobs(
+        self, plan: Plan, overlay: Overlay, own: Sequence[Package], maker: LayerMaker, staged: Path
+    ) -> list[Job]:
+        """In the order of the layers."""
+        python = maker.compiler.python.identity if maker.compiler else None
+
+        def key(*inputs: object) -> str:
+            return sha256_json([LAYER_FORMAT, vars(maker.scheme), python, inputs])
+
+        base, spec = plan.base.packages, plan.target.spec
+        jobs = [
+            Job(
+                key=key(group.title, [wheel.sha256 for wheel in group.wheels]),
+                write=partial(maker.from_wheels, group),
+                needs=group.wheels,
+                shared=True,
+            )
+            for group in group_wheels(base, own)
+        ]
+        if plan.cell.has_toolkit:
+            inputs = key("nvcc", spec.toolkit, spec.platform, [wheel.sha256 for wheel in base])
+            write = partial(trees.toolkit_layer, maker, plan, self.fetcher)
+            jobs.append(Job(key=inputs, write=write, needs=base))
+        if plan.cell.source:
+            write = partial(trees.source_layer, maker, staged)
+            jobs.append(Job(key=key("source", source_checksum(plan.cell)), write=write))
+        write = partial(trees.overlay_layer, maker, staged)
+        return [*jobs, Job(key=key("overlay", overlay.inputs), write=write)]

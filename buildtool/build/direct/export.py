@@ -1,0 +1,63 @@
+"""Turning tar files, and the layers of an engine's image, into compressed layers in the cache."""
+
+import hashlib
+import subprocess
+import tarfile
+from collections.abc import Collection
+from contextlib import suppress
+from io import BufferedReader
+from typing import IO, cast
+
+import zstandard
+from isal import isal_zlib
+
+from buildtool.engine import Engine, Image
+from buildtool.fetch.cache import Cache
+from buildtool.oci.layer import CHUNK, Layer
+from buildtool.oci.zips import gunzip
+
+_TITLE = "the system layer"
+_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+
+
+def pack_tar(plain: IO[bytes], cache: Cache, wanted: Collection[str] | None = None) -> Layer:
+    """With `wanted`, a layer that has none of these uncompressed digests is not kept."""
+    found, packer = hashlib.sha256(), isal_zlib.compressobj(2, wbits=31)
+    with cache.scratch() as folder:
+        with (folder / "layer").open("wb") as out:
+            while chunk := plain.read(CHUNK):
+                found.update(chunk)
+                out.write(packer.compress(chunk))
+            out.write(packer.flush())
+            size = out.tell()
+        diff_id = f"sha256:{found.hexdigest()}"
+        kept = cache.keep(folder / "layer") if wanted is None or diff_id in wanted else ""
+    return Layer.whole_file(kept, size, diff_id, _TITLE)
+
+
+def export_layers(engine: Engine, image: Image, cache: Cache) -> tuple[Layer, ...]:
+    """Engines lay `save` out in three ways, so the layers are recognised by their hashes."""
+    layers = {}
+    with cache.scratch() as folder, (folder / "errors").open("w+") as errors:
+        command = [str(engine.program), "save", image.id]
+        with (
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as process,
+            suppress(tarfile.ReadError),
+            tarfile.open(fileobj=process.stdout, mode="r|", bufsize=1 << 16) as archive,
+        ):
+            for member in filter(tarfile.TarInfo.isfile, archive):
+                content = cast(BufferedReader, archive.extractfile(member))
+                layer = pack_tar(_plain(content), cache, image.layers)
+                layers[layer.diff_id] = layer
+        if not layers.keys() >= set(image.layers):
+            raise engine.failure("save", (folder / "errors").read_text() or "it left layers out")
+    return tuple(layers[diff_id] for diff_id in image.layers)
+
+
+def _plain(content: BufferedReader) -> IO[bytes]:
+    start = content.peek(4)
+    if start.startswith(_GZIP):
+        return gunzip(content)
+    if start.startswith(_ZSTD):
+        return zstandard.ZstdDecompressor().stream_reader(content, read_across_frames=True)
+    return content

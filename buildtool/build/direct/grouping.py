@@ -1,0 +1,44 @@
+"""Which wheels share a layer."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from buildtool.lock.pylock import Package
+
+LARGE = 16_000_000
+GROUPS = 16
+# With the groups, this leaves 10 of 64 layers for the system, nvcc, the source and the probe.
+MOST_ALONE = 38
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    title: str
+    wheels: tuple[Package, ...]
+
+    @property
+    def size(self) -> int:
+        return sum(wheel.size for wheel in self.wheels)
+
+
+def group_wheels(base: Sequence[Package], own: Sequence[Package]) -> list[Group]:
+    """In the order of the layers.
+
+    A small wheel's group follows from its name alone, so that other pins do not move it. The
+    base's large wheels come first, because an engine shares only a common start of two images.
+    """
+    wheels = sorted([*base, *own], key=lambda wheel: wheel.name)
+    # The wheels whose size a lock does not know are prebuilt kernels.
+    large = [wheel for wheel in wheels if wheel.size >= LARGE or not wheel.size]
+    ranked = sorted(large, key=lambda wheel: (wheel not in base, -(wheel.size or LARGE)))
+    alone = sorted(ranked[:MOST_ALONE], key=lambda wheel: (wheel not in base, wheel.name))
+    small: dict[int, list[Package]] = {}
+    for wheel in (wheel for wheel in wheels if wheel not in alone):
+        number = hashlib.sha256(wheel.name.encode()).digest()[0] % GROUPS
+        small.setdefault(number, []).append(wheel)
+    members = [[wheel] for wheel in alone] + [small[number] for number in sorted(small)]
+    return [
+        Group(title=", ".join(f"{w.name} {w.version}" for w in group), wheels=tuple(group))
+        for group in members
+    ]

@@ -1,0 +1,132 @@
+"""Writing one layer, from wheels or from a staged folder."""
+
+import os
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from buildtool.audit.data import CorruptError
+from buildtool.build.direct.bytecode import Bytecode, Compiler, Source
+from buildtool.build.direct.grouping import Group
+from buildtool.build.direct.layout import File, Scheme, lay_out
+from buildtool.errors import CheckError, InputError
+from buildtool.fetch.cache import Cache
+from buildtool.fetch.trees import Tree
+from buildtool.lock.pylock import Package
+from buildtool.oci.layer import CHUNK, Layer
+from buildtool.oci.splice import LayerWriter
+from buildtool.oci.zips import read_entries
+
+
+@dataclass(frozen=True)
+class _OnDisk:
+    path: Path
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    def read(self) -> bytes:
+        return self.path.read_bytes()
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayerMaker:
+    """Without a `compiler`, layers hold no bytecode."""
+
+    cache: Cache
+    scheme: Scheme
+    compiler: Compiler | None
+
+    def from_wheels(self, group: Group) -> Layer:
+        with ExitStack() as stack:
+            # Of two wheels that hold the same path the later wins, as it does between layers.
+            files: dict[str, tuple[File, Package]] = {}
+            for wheel in group.wheels:
+                stream = stack.enter_context(self.cache.blob(wheel.sha256).open("rb"))
+                with self._blaming(wheel):
+                    own = lay_out(wheel.name, read_entries(stream), self.scheme)
+                files |= {path: (file, wheel) for path, file in own.items()}
+            sources = {
+                path: file
+                for path, (file, _) in files.items()
+                if path.endswith(".py") and path.startswith(f"{self.scheme.site}/")
+            }
+            writer, bytecode = stack.enter_context(self._writer(sources))
+            for path in sorted(files.keys() - self._replaced(sources)):
+                file, wheel = files[path]
+                with self._blaming(wheel):
+                    if isinstance(file.content, bytes):
+                        writer.add_bytes(path, file.mode, file.content)
+                    else:
+                        writer.add_entry(path, file.mode, file.content, wheel.sha256)
+            with self._blaming(group.wheels[0]):
+                for path, data in bytecode:
+                    writer.add_bytes(path, 0o644, data)
+            return writer.finish(group.title, self.cache)
+
+    def from_tree(
+        self, title: str, tree: Tree, *, compiled: tuple[str, ...], folders: tuple[str, ...] = ()
+    ) -> Layer:
+        """`tree` is by path in the image. Python files under `compiled` get bytecode."""
+        sources = {
+            name: _OnDisk(path)
+            for name, path in tree.items()
+            if name.endswith(".py") and name.startswith(compiled) and not path.is_symlink()
+        }
+        try:
+            with self._writer(sources) as (writer, bytecode):
+                for folder in folders:
+                    writer.add_folder(folder)
+                for name in sorted(tree.keys() - self._replaced(sources)):
+                    _add_path(writer, name, tree[name])
+                for name, data in bytecode:
+                    writer.add_bytes(name, 0o644, data)
+                return writer.finish(title, self.cache)
+        except CorruptError as error:
+            raise InputError(
+                f"{title} cannot go into a layer: {error}", next_step="rename or remove the file"
+            ) from error
+
+    def _replaced(self, sources: Mapping[str, Source]) -> set[str]:
+        """Bytecode that comes with the sources was made by some other interpreter."""
+        return set(map(self.compiler.path_of, sources)) if self.compiler else set()
+
+    @contextmanager
+    def _writer(self, sources: Mapping[str, Source]) -> Iterator[tuple[LayerWriter, Bytecode]]:
+        nothing: Bytecode = iter(())
+        with (
+            self.cache.scratch() as scratch,
+            (scratch / "own").open("wb") as own,
+            self.compiler.compiling(sources, scratch)
+            if self.compiler
+            else nullcontext(nothing) as bytecode,
+        ):
+            yield LayerWriter(own), bytecode
+
+    @contextmanager
+    def _blaming(self, wheel: Package) -> Iterator[None]:
+        try:
+            yield
+        except CorruptError as error:
+            if self.cache.evict_if_damaged(wheel.sha256):
+                raise CheckError(
+                    f"the cache's copy of {wheel.filename} was damaged, and has been removed",
+                    next_step="build again",
+                ) from error
+            raise CheckError(
+                f"{wheel.filename} is refused: {error}",
+                next_step=f"pin another release of {wheel.name}, and tell its authors",
+            ) from error
+
+
+def _add_path(writer: LayerWriter, name: str, path: Path) -> None:
+    status = path.lstat()
+    if stat.S_ISLNK(status.st_mode):
+        writer.add_link(name, os.readlink(path))  # noqa: PTH115 (Path would tidy the target)
+        return
+    mode = 0o755 if status.st_mode & stat.S_IXUSR else 0o644
+    with path.open("rb") as stream:
+        writer.add_file(name, mode, status.st_size, iter(lambda: stream.read(CHUNK), b""))

@@ -1,0 +1,104 @@
+"""Keeping downloads, layer writers, bytecode compilers and uploads all going at once."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from typing import Self
+
+from buildtool.build.direct.store import LayerStore, pushed_to
+from buildtool.lock.pylock import Package
+from buildtool.oci.layer import Layer
+from buildtool.registry.push import LayerSender
+
+# More writers would only wait for the interpreter's lock.
+_MOST_WRITERS = 8
+_UPLOADS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """One layer. `write` may run once `needs` are in the cache."""
+
+    key: str
+    write: Callable[[], Layer]
+    needs: Sequence[Package] = ()
+    # Only layers of wheels are of use to other projects.
+    shared: bool = False
+
+    @property
+    def wheels(self) -> list[str]:
+        return [wheel.sha256 for wheel in self.needs]
+
+
+class Schedule:
+    """Each layer is found or written as soon as it can be, and sent as soon as it exists."""
+
+    def __init__(self, store: LayerStore, sender: LayerSender | None, jobs: int) -> None:
+        self._store, self._sender = store, sender
+        self._writers = ThreadPoolExecutor(min(jobs, _MOST_WRITERS))
+        self._network = ThreadPoolExecutor(_UPLOADS)
+        self.compilers = ThreadPoolExecutor(jobs)
+        self._layers: dict[str, Layer] = {}
+        self._waiting: list[Job] = []
+        self._writes: list[Future[None]] = []
+        self._uploads: list[Future[None]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if error and self._sender:
+            self._sender.cancelled.set()
+        # An interrupt does not wait: nothing half-written has a name in the cache.
+        patient = error is None or isinstance(error, Exception)
+        for pool in (self._writers, self.compilers, self._network):
+            pool.shutdown(wait=patient, cancel_futures=True)
+
+    def start(self, jobs: Sequence[Job]) -> None:
+        with ThreadPoolExecutor(2 * _UPLOADS) as pool:
+            found = list(
+                pool.map(lambda j: self._store.find(j.key, j.wheels, shared=j.shared), jobs)
+            )
+        for job, layer in zip(jobs, found, strict=True):
+            self._done(job, layer) if layer else self._waiting.append(job)
+        # The largest first, or the last of them would be left to run on one core alone.
+        self._waiting.sort(key=lambda job: -sum(wheel.size for wheel in job.needs))
+        self.write_ready()
+
+    def needs(self) -> list[Package]:
+        return [wheel for job in self._waiting for wheel in job.needs]
+
+    def write_ready(self) -> None:
+        for job in list(self._waiting):
+            if all(self._store.cache.has(wheel.sha256, wheel.size) for wheel in job.needs):
+                self._waiting.remove(job)
+                self._writes.append(self._writers.submit(self._write, job))
+
+    def send(self, layer: Layer, mount_from: Callable[[], str | None]) -> None:
+        if self._sender:
+            self._uploads.append(self._network.submit(self._sender.send, layer, mount_from))
+
+    def finish(self, jobs: Sequence[Job]) -> tuple[Layer, ...]:
+        # In this order, since each write adds an upload.
+        for work in (self._writes, self._uploads):
+            for future in as_completed(work):
+                future.result()
+        if sender := self._sender:
+            notes = [
+                self._network.submit(
+                    self._store.share, j.key, self._layers[j.key], j.wheels, sender
+                )
+                for j in jobs
+                if j.shared
+            ]
+            for future in notes:
+                future.result()
+        return tuple(self._layers[job.key] for job in jobs)
+
+    def _write(self, job: Job) -> None:
+        self._done(job, self._store.make(job.key, job.wheels, job.write))
+
+    def _done(self, job: Job, layer: Layer) -> None:
+        self._layers[job.key] = layer
+        if sender := self._sender:
+            self.send(layer, lambda: pushed_to(job.key, sender) if job.shared else None)

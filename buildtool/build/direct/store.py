@@ -1,0 +1,65 @@
+"""Finding a layer that was made before, here or by anyone who pushes to the same registry."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from buildtool.audit.memo import Memo
+from buildtool.fetch.cache import Cache
+from buildtool.fetch.records import Record
+from buildtool.oci.layer import Layer
+from buildtool.registry.push import LayerSender
+
+_KIND = "layer"
+
+
+@dataclass(kw_only=True)
+class LayerStore:
+    """With `remote`, the image goes nowhere else, so a layer that is there need not be here."""
+
+    cache: Cache
+    remote: LayerSender | None
+    _taken: set[str] = field(default_factory=set)
+
+    def find(self, key: str, wheels: Sequence[str], *, shared: bool) -> Layer | None:
+        record = Record.read(self._path(key))
+        if record and record.is_in(self.cache):
+            return record.layers[0]
+        if self.remote is None or not shared:
+            return None
+        if record and self.remote.obtain(record.layers[0], None):
+            return record.layers[0]
+        record = Record.from_json(self.remote.shelf.find(_KIND, key))
+        if not (record and self.remote.obtain(record.layers[0], record.facts.get("repository"))):
+            return None
+        # What the audit read from the wheels comes along, or the audit would download them.
+        for sha256 in wheels:
+            Memo(self.cache).adopt(sha256, record.facts.get("audits", {}).get(sha256))
+        self._taken.add(key)
+        return record.layers[0]
+
+    def make(self, key: str, wheels: Sequence[str], write: Callable[[], Layer]) -> Layer:
+        with self.cache.lock(key):
+            record = Record.read(self._path(key))
+            if not (record and record.is_in(self.cache)):
+                record = Record(layers=(write(),), facts={"wheels": list(wheels)})
+                record.write(self._path(key))
+            return record.layers[0]
+
+    def share(self, key: str, layer: Layer, wheels: Sequence[str], sender: LayerSender) -> None:
+        shelf = sender.shelf
+        if key in self._taken or (layer.digest not in sender.sent and shelf.has(_KIND, key)):
+            return
+        audits = {sha256: Memo(self.cache).entry(sha256) for sha256 in wheels}
+        facts = {"repository": sender.project, "audits": audits}
+        record = Record(layers=(replace(layer, sources=(), pieces=()),), facts=facts)
+        shelf.put(_KIND, key, record.as_json(), replace=True)
+
+    def _path(self, key: str) -> Path:
+        return self.cache.root / "layers" / f"{key}.json"
+
+
+def pushed_to(key: str, sender: LayerSender) -> str | None:
+    """The repository that a layer went to before, from which it can be mounted."""
+    record = Record.from_json(sender.shelf.find(_KIND, key))
+    return record.facts.get("repository") if record else None

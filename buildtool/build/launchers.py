@@ -1,0 +1,60 @@
+"""The programs that stand for a wheel's entry points, so that both builders write the same ones.
+
+The Dockerfiles run this file on the folder of wheels that uv has just installed. It therefore
+uses the standard library alone.
+"""
+
+import base64
+import configparser
+import hashlib
+import re
+import sys
+from importlib import metadata
+from pathlib import Path
+
+_TARGET = re.compile(r"([\w.]+)\s*:\s*([\w.]+)\s*(\[.*\])?")
+
+
+def launchers(entry_points: str, interpreter: str) -> dict[str, bytes]:
+    """By name, from the text of an entry_points.txt. Raises ValueError if that is not valid."""
+    parser = configparser.ConfigParser(delimiters="=", interpolation=None, strict=False)
+    parser.optionxform = str  # type: ignore[assignment,method-assign]
+    try:
+        parser.read_string("\n".join(line.strip() for line in entry_points.splitlines()))
+    except configparser.Error as error:
+        raise ValueError(f"entry_points.txt cannot be read: {error}") from error
+    found = {}
+    for section in filter(parser.has_section, ("console_scripts", "gui_scripts")):
+        for name, target in parser.items(section):
+            if "/" in name or not (match := _TARGET.fullmatch(target)):
+                raise ValueError(f"`{name} = {target}` is not a valid script")
+            found[name] = (
+                f"#!{interpreter}\nfrom {match[1]} import {match[2].partition('.')[0]}\n\n"
+                f'if __name__ == "__main__":\n    raise SystemExit({match[2]}())\n'
+            ).encode()
+    return found
+
+
+def record_hash(data: bytes) -> str:
+    return "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+
+
+def _replace(installed: metadata.Distribution) -> None:
+    wanted = launchers(installed.read_text("entry_points.txt") or "", sys.executable)
+    files = (installed.files or []) if wanted else []
+    for file in files:
+        if file.parts[0] == ".." and file.parent.name == "bin" and file.name in wanted:
+            text = wanted[file.name]
+            Path(file.locate()).write_bytes(text)
+            (record,) = (f for f in files if f.parts[1:] == ("RECORD",) and not f.hash)
+            lines = record.read_text().splitlines()
+            lines = [line for line in lines if not line.startswith(f"{file},")]
+            lines.append(f"{file},{record_hash(text)},{len(text)}\n")
+            Path(record.locate()).write_text("\n".join(lines), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    for wheel in sorted(Path(sys.argv[1]).glob("*.whl")):
+        _replace(metadata.distribution(wheel.name.partition("-")[0]))
+    # uv leaves this behind, writable for everyone.
+    Path(sys.prefix, ".lock").unlink(missing_ok=True)

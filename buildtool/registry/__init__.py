@@ -1,0 +1,1 @@
+"""Registries: pushing, publishing and pulling."""

@@ -1,0 +1,55 @@
+"""A registry as users name it: a host, and a path that all its repositories stand under."""
+
+import ipaddress
+import re
+from dataclasses import dataclass
+from typing import Self
+from urllib.parse import urlsplit
+
+from buildtool.errors import InputError
+
+_WORD = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
+_ADDRESS = re.compile(
+    rf"(?:(https?)://)?((?:[a-z0-9.-]+|\[[0-9a-f:]+\])(?::(\d{{1,5}}))?)((?:/{_WORD})*)/?"
+)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Address:
+    """`scheme` is None unless the user gave one."""
+
+    scheme: str | None
+    host: str
+    path: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        match = _ADDRESS.fullmatch(text)
+        named = match and (match[2] == "localhost" or set(match[2]) & set(".:"))
+        if not (match and named) or int(match[3] or 0) > 65535:
+            raise InputError(
+                f"`{text.rpartition('@')[2]}` is not a registry",
+                next_step="write HOST[:PORT][/PATH] in lower case, with no login, project or tag",
+            )
+        return cls(scheme=match[1], host=match[2], path=match[4].lstrip("/"))
+
+    @property
+    def is_local(self) -> bool:
+        return is_loopback(urlsplit(f"//{self.host}").hostname or "")
+
+    def repository(self, name: str) -> str:
+        return f"{self.path}/{name}" if self.path else name
+
+    def image(self, name: str, reference: str) -> str:
+        """As engines write it. `reference` is a tag or a digest."""
+        return f"{self.host}/{self.repository(name)}{'@' if ':' in reference else ':'}{reference}"
+
+    def __str__(self) -> str:
+        return f"{self.host}/{self.path}".rstrip("/")

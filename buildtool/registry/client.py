@@ -1,0 +1,166 @@
+"""Manifests, tags and blobs, as the OCI distribution specification has them."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from io import BytesIO
+from typing import IO, Any
+
+import httpx
+
+from buildtool import network
+from buildtool.errors import CheckError, HostError
+from buildtool.oci import formats
+from buildtool.registry.address import Address
+from buildtool.registry.session import Session
+from buildtool.registry.upload import Blob, Upload
+
+_MANIFESTS = (formats.MANIFEST, formats.INDEX, formats.DOCKER_MANIFEST, formats.DOCKER_INDEX)
+_LARGEST_DOCUMENT = 256 << 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    data: bytes
+    media_type: str
+
+    @property
+    def digest(self) -> str:
+        return formats.digest_of(self.data)
+
+    @property
+    def descriptor(self) -> formats.Json:
+        return formats.descriptor(self.media_type, self.data)
+
+    @property
+    def document(self) -> Any:
+        return json.loads(self.data)
+
+
+class Registry:
+    """A repository's `name` is without the address's path, such as `olmo`."""
+
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self.session = Session(address)
+
+    def __str__(self) -> str:
+        return str(self.address)
+
+    def require_writable(self, name: str) -> None:
+        """Start an upload and cancel it: a missing login should not cost a whole build."""
+        self._upload(name).rehearse()
+
+    def manifest(self, name: str, reference: str) -> Manifest | None:
+        accept = {"Accept": ", ".join(_MANIFESTS)}
+        response = self.get(name, f"manifests/{reference}", headers=accept)
+        if response is None:
+            return None
+        media_type = response.headers.get("Content-Type", "").partition(";")[0]
+        found = Manifest(data=response.content, media_type=media_type)
+        if ":" in reference and found.digest != reference:
+            raise self._altered(name, reference)
+        return found
+
+    def put_manifest(self, name: str, tag: str | None, manifest: Manifest) -> httpx.Response:
+        """This one request is what names an image, so it is the last of any push."""
+        response = self.session.request(
+            "PUT",
+            f"{self.address.repository(name)}/manifests/{tag or manifest.digest}",
+            self._upload(name).scopes,
+            headers={"Content-Type": manifest.media_type},
+            body=manifest.data,
+        )
+        if not response.is_success:
+            raise self.session.failure(f"store {name}:{tag or manifest.digest}", response)
+        return response
+
+    def tags(self, name: str) -> list[str]:
+        tags: list[str] = []
+        response = self.get(name, "tags/list")
+        while response is not None:
+            with self.reading(f"the tags of {name}"):
+                page = [str(tag) for tag in response.json()["tags"] or ()]
+            tags += page
+            link = response.links.get("next", {}).get("url") if page else None
+            response = self.get(name, response.url.join(link)) if link else None
+        return tags
+
+    def put_blob(self, name: str, blob: Blob, mount_from: str | None = None) -> bool:
+        """Whether the blob had to be sent."""
+        return self._upload(name).send(blob, mount_from and self.address.repository(mount_from))
+
+    def put_bytes(self, name: str, media_type: str, data: bytes) -> formats.Json:
+        blob = Blob(digest=formats.digest_of(data), size=len(data), read=lambda n: [data[n:]])
+        self.put_blob(name, blob)
+        return formats.descriptor(media_type, data)
+
+    def obtain(self, name: str, digest: str, mount_from: str | None) -> bool:
+        """Whether the repository has the blob now, though none of it was sent."""
+        return self._upload(name).obtain(digest, mount_from and self.address.repository(mount_from))
+
+    def read_blob(self, name: str, descriptor: formats.Json) -> bytes:
+        if descriptor["size"] > _LARGEST_DOCUMENT:
+            raise ValueError(f"{descriptor['digest']} is too large")
+        buffer = BytesIO()
+        self.copy_blob(name, descriptor, buffer)
+        return buffer.getvalue()
+
+    def copy_blob(self, name: str, descriptor: formats.Json, out: IO[bytes]) -> None:
+        digest, size = f"sha256:{formats.hex_of(descriptor['digest'])}", descriptor["size"]
+        found, failures = hashlib.sha256(), 0
+        while (have := out.tell()) < size:
+            headers = {"Range": f"bytes={have}-"} if have else {}
+            response = self.get(name, f"blobs/{digest}", headers=headers, stream=True)
+            if response is None:
+                raise HostError(f"{self} has lost a blob of {name}", next_step="push it again")
+            if response.status_code != 206:
+                found = hashlib.sha256()
+                out.truncate(out.seek(0))
+            try:
+                with closing(response):
+                    for chunk in response.iter_raw():
+                        found.update(chunk)
+                        if out.write(chunk) and out.tell() > size:
+                            break
+                break
+            except httpx.RequestError as error:
+                failures = 1 if response.status_code == 206 and out.tell() > have else failures + 1
+                if failures >= network.ATTEMPTS:
+                    raise self.session.broken(str(error)) from error
+                network.pause(failures)
+        if f"sha256:{found.hexdigest()}" != digest:
+            raise self._altered(name, digest)
+
+    def get(self, name: str, path: str | httpx.URL, **options: Any) -> httpx.Response | None:
+        repository = self.address.repository(name)
+        target = f"{repository}/{path}" if isinstance(path, str) else path
+        response = self.session.request("GET", target, [f"repository:{repository}:pull"], **options)
+        if response.status_code == 404:
+            return None
+        if not response.is_success:
+            raise self.session.failure(f"give {target}", response)
+        return response
+
+    @contextmanager
+    def reading(self, what: str) -> Iterator[None]:
+        """Around code that takes apart what the registry has sent."""
+        try:
+            yield
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise CheckError(
+                f"{what} in {self} cannot be read",
+                detail=f"{type(error).__name__}: {error}",
+                next_step="check the registry's address, or push it again with this buildtool",
+            ) from error
+
+    def _upload(self, name: str) -> Upload:
+        return Upload(self.session, self.address.repository(name))
+
+    def _altered(self, name: str, digest: str) -> CheckError:
+        return CheckError(
+            f"{self} sent other bytes than {name}@{digest} names",
+            next_step="check the registry's storage, and any proxy in between",
+        )

@@ -1,0 +1,93 @@
+"""What a team makes once and shares through its registry: system layers, kernels, layer records.
+
+Each is a small OCI artifact in one repository, tagged with its kind and the hash of its inputs.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from buildtool.errors import HostError, UnreachableError
+from buildtool.fetch.cache import Cache, require_space
+from buildtool.oci import formats
+from buildtool.oci.layer import Layer
+from buildtool.progress import say
+from buildtool.registry.client import Manifest, Registry
+from buildtool.registry.session import DeniedError
+from buildtool.registry.upload import Blob
+
+REPOSITORY = "buildtool-cache"
+_RECORD = "application/vnd.buildtool.record.v1+json"
+_FILE = "application/octet-stream"
+
+
+@dataclass
+class Shelf:
+    """Nothing depends on it: what it lacks is made, and what it refuses is done without."""
+
+    registry: Registry
+    cache: Cache
+    _refused: bool = False
+
+    def has(self, kind: str, key: str) -> bool:
+        with suppress(DeniedError):
+            return self.registry.manifest(REPOSITORY, f"{kind}-{key}") is not None
+        return False
+
+    def find(self, kind: str, key: str) -> Any:
+        """The record, whose files are in the cache afterwards; or None."""
+        # Registries say "denied" of a repository that does not exist yet.
+        with suppress(DeniedError), self.registry.reading(f"the shared {kind} {key[:12]}"):
+            if found := self.registry.manifest(REPOSITORY, f"{kind}-{key}"):
+                config, files = found.document["config"], found.document["layers"]
+                if config["mediaType"] == _RECORD:
+                    for file in (file for file in files if file["mediaType"] == _FILE):
+                        self._fetch(file)
+                    return json.loads(self.registry.read_blob(REPOSITORY, config))
+        return None
+
+    def put(
+        self,
+        kind: str,
+        key: str,
+        record: Mapping[str, Any],
+        files: Sequence[str] = (),
+        *,
+        replace: bool,
+        mount_from: str | None = None,
+    ) -> None:
+        """`files` are hashes of cached files."""
+        if self._refused:
+            return
+        registry, tag = self.registry, f"{kind}-{key}"
+        try:
+            if not replace and self.has(kind, key):
+                return
+            config = registry.put_bytes(REPOSITORY, _RECORD, formats.encode(record))
+            # Some registries refuse a manifest without a layer.
+            layers = [self._send(sha256, mount_from) for sha256 in files] or [config]
+            manifest = Manifest(data=formats.manifest(config, layers), media_type=formats.MANIFEST)
+            registry.put_manifest(REPOSITORY, tag, manifest)
+        except UnreachableError:
+            raise
+        except HostError as error:
+            self._refused = True
+            say(f"warning: nothing is shared in {registry}/{REPOSITORY}: {error.message}")
+
+    def _fetch(self, file: formats.Json) -> None:
+        sha256 = formats.hex_of(file["digest"])
+        if not self.cache.has(sha256, file["size"]):
+            with self.cache.scratch() as folder:
+                require_space((folder, file["size"]))
+                with (folder / "file").open("wb") as out:
+                    self.registry.copy_blob(REPOSITORY, file, out)
+                self.cache.keep(folder / "file", sha256)
+
+    def _send(self, sha256: str, mount_from: str | None) -> formats.Json:
+        size = self.cache.blob(sha256).stat().st_size
+        file = Layer.whole_file(sha256, size, "", sha256)
+        blob = Blob(digest=file.digest, size=size, read=lambda skip: file.read(self.cache, skip))
+        self.registry.put_blob(REPOSITORY, blob, mount_from)
+        return {"mediaType": _FILE, "digest": file.digest, "size": size}
