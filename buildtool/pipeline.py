@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from buildtool.build import settings
 from buildtool.build.builders import Builders, BuildOptions
@@ -11,7 +11,7 @@ from buildtool.build.overlay import make_overlay
 from buildtool.config.cell import Cell
 from buildtool.config.workspace import Workspace
 from buildtool.engine import Engine, Image
-from buildtool.errors import AuditError, BuildtoolError, HostError, host_failures
+from buildtool.errors import AuditError, BuildtoolError, CheckError, HostError, host_failures
 from buildtool.fetch.cache import Cache
 from buildtool.fetch.wheels import Fetcher
 from buildtool.lock.store import LockStore, Policy
@@ -20,7 +20,10 @@ from buildtool.probe.report import CHECKS, NOT_RUN
 from buildtool.progress import say
 from buildtool.validate.run import Evidence, Probing, validate
 
-__all__ = ["BuildOptions", "Outcome", "build_cells", "exit_code", "for_each", "validate_cells"]
+# What talks to registries is imported where it is used, since a rebuild must start quickly.
+if TYPE_CHECKING:
+    from buildtool.publish.naming import Publishing
+    from buildtool.registry.client import Registry
 
 
 @dataclass(kw_only=True)
@@ -37,6 +40,7 @@ class Outcome:
     not_probed: str | None = None
     digest: str | None = None
     remote: str | None = None
+    published: dict[str, Any] | None = None
 
     @property
     def audit(self) -> str | None:
@@ -144,19 +148,60 @@ def validate_cells(
                 next_step=f"buildtool build {cell.id}",
             )
         outcome.id = outcome.image.labels.get(settings.CELL_LABEL, cell.id)
-        if name is None and not _matches_recipe(outcome.image, cell, workspace):
+        built_from = outcome.image.labels.get(settings.PLAN_LABEL)
+        if name is None and built_from != plan_checksum(cell, workspace):
             say(f"warning: {cell.id} has changed since this image was built; build it again")
         _probe(engine, outcome.image, outcome, probing, reports)
 
     return for_each(cells, work)
 
 
-def _matches_recipe(image: Image, cell: Cell, workspace: Workspace) -> bool:
+def validate_candidates(
+    workspace: Workspace,
+    cells: Sequence[Cell],
+    engine: Engine,
+    probing: Probing,
+    reports: Path,
+    registry: "Registry",
+    key: str | None,
+) -> list[Outcome]:
+    """Pull the cells' candidates by digest, and probe them."""
+    from buildtool.publish.candidates import find_candidate
+    from buildtool.publish.pull import pull_image
+
+    def work(cell: Cell, outcome: Outcome) -> None:
+        found = find_candidate(
+            registry, cell, Cache(), plan=plan_checksum(cell, workspace), key=key
+        )
+        outcome.digest, outcome.remote = found.digest, found.image.name
+        outcome.image = pull_image(engine, registry, found)
+        _probe(engine, outcome.image, outcome, probing, reports)
+
+    return for_each(cells, work)
+
+
+def publish_cells(workspace: Workspace, cells: Sequence[Cell], how: "Publishing") -> list[Outcome]:
+    from buildtool.publish.naming import publish
+
+    for proof in (proof for proof in how.given if proof.cell not in (cell.id for cell in cells)):
+        raise CheckError(
+            f"nothing is published: {proof.origin} is for another image, of {proof.cell}",
+            next_step="choose that cell too, or leave the report out",
+        )
+
+    def work(cell: Cell, outcome: Outcome) -> None:
+        outcome.published = publish(cell, plan_checksum(cell, workspace), how).as_json()
+
+    return for_each(cells, work)
+
+
+def plan_checksum(cell: Cell, workspace: Workspace) -> str | None:
+    """What an image of the cell as it is now has for a label. None if it cannot be planned."""
     try:
         plan = make_plan(cell, LockStore(workspace, Fetcher(Cache()), Policy.CHECK))
-        return make_overlay(plan).inputs == image.labels.get(settings.PLAN_LABEL)
+        return make_overlay(plan).inputs
     except BuildtoolError:
-        return False
+        return None
 
 
 def _probe(engine: Engine, image: Image, outcome: Outcome, probing: Probing, reports: Path) -> None:

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from buildtool.build import settings
 from buildtool.build.dockerfile import DockerfileBuilder
 from buildtool.build.system import BaseMode, Systems
 from buildtool.engine import Engine, Image
@@ -80,6 +81,8 @@ class Builders:
     def build(self, plan: Plan) -> Made:
         options, direct = self.options, self._is_direct(plan)
         if self._destination:
+            if reason := plan.cell.forbid_publish:
+                say(f"warning: push {plan.cell.id} to a private registry only: {reason}")
             self._destination.registry.require_writable(plan.cell.project)
         if self._source:
             from buildtool.registry.kernels import take_kernels
@@ -151,6 +154,8 @@ class Builders:
         return found
 
     def _push(self, plan: Plan, image: Image, built: "Built | None") -> "RemoteImage":
+        from buildtool.publish.candidates import note_candidate
+        from buildtool.publish.sbom import make_sbom
         from buildtool.registry.kernels import share_kernels
         from buildtool.registry.push import push_from_engine, push_manifest
 
@@ -158,9 +163,13 @@ class Builders:
         assert shelf is not None
         if built:
             pushed = push_manifest(shelf.registry, project, built.image)
+            installed = built.system.facts["packages"]
         else:
             assert self.engine is not None
             pushed = push_from_engine(shelf.registry, project, self.engine, image)
+            installed = self.engine.read_text(image, settings.SYSTEM_PACKAGES)
+        bill = make_sbom(plan, image, installed, shelf.cache)
+        note_candidate(shelf.registry, plan.cell, pushed, bill, shelf.cache)
         share_kernels(plan, shelf)
         return pushed
 

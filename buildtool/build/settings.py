@@ -18,6 +18,8 @@ INPUTS_LABEL = "buildtool.inputs"
 PLAN_LABEL = "buildtool.plan"
 AUDIT_LABEL = "buildtool.audit"
 CELL_LABEL = "buildtool.cell"
+TAG_LABEL = "org.opencontainers.image.version"
+FORBID_LABEL = "buildtool.forbid-publish"
 BACKEND_LABEL = "buildtool.backend"
 ORIGIN_LABEL = "buildtool.system.origin"
 SYSTEM_BASE_LABEL = "buildtool.system.base"
@@ -113,9 +115,11 @@ def cell_labels(cell: Cell) -> dict[str, str]:
         # Set even when empty, or a vendor base's own would show through.
         "org.opencontainers.image.source": git.address if git and ":" in git.address else "",
         "org.opencontainers.image.revision": git.commit if git else "",
-        "org.opencontainers.image.version": cell.tag,
+        TAG_LABEL: cell.tag,
         CELL_LABEL: cell.id,
         "buildtool.gpus": ",".join(gpu.name for gpu in cell.target.gpus),
+        "buildtool.architectures": ",".join(cell.target.architectures),
+        **({FORBID_LABEL: cell.forbid_publish} if cell.forbid_publish else {}),
         "buildtool.parts": ",".join(sorted(cell.chosen)),
         "buildtool.manifest": f"{TOOL}/manifest.json",
     }

@@ -32,6 +32,7 @@ class Extension(Model):
 
 class Drivers(Model):
     runtime: dict[int, Dotted] = Field(default_factory=dict)
+    toolkit: dict[Dotted, Dotted] = Field(default_factory=dict)
     arch: dict[str, Dotted] = Field(default_factory=dict)
     ptx: dict[Dotted, Dotted] = Field(default_factory=dict)
 

@@ -36,9 +36,11 @@ extensions:
   mamba-ssm: {module: "selective_scan_cuda*"}
   tensornvme: {module: "_C*"}
 
-# The least Linux driver: for a CUDA runtime's major version, for a GPU, and to compile a PTX ISA.
+# The least Linux driver: for a CUDA runtime's major version, for all that a toolkit offers, for a
+# GPU, and to compile a PTX ISA.
 drivers:
   runtime: {11: "450.80.02", 12: "525.60.13", 13: "580"}
+  toolkit: {12.1: "530.30", 12.4: "550", 12.6: "560.28", 12.8: "570.26", 12.9: "575", 13.0: "580"}
   arch: {sm_89: "520", sm_90: "520", sm_100: "570", sm_103: "575", sm_120: "570", sm_121: "575"}
   ptx:
     {7.0: "450", 7.1: "455", 7.2: "460", 7.3: "465", 7.4: "470", 7.5: "495", 7.6: "510", 7.7: "515",

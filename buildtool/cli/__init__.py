@@ -19,6 +19,8 @@ VERBS = {
     "audit": "Tell which GPUs an environment runs on, without a GPU.",
     "build": "Fetch, audit, build and validate images.",
     "validate": "Run the probe in built images.",
+    "publish": "Name pushed images that a report has proven.",
+    "pull": "Get the best published image for this host's GPUs.",
     "cache": "List, prune or export the cache.",
 }
 

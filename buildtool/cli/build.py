@@ -4,16 +4,18 @@ from pathlib import Path
 from typing import get_args
 
 import click
+from click.core import ParameterSource
 
-from buildtool.build.builders import BuilderName
+from buildtool.build.builders import BuilderName, BuildOptions
 from buildtool.build.system import BaseMode
+from buildtool.ci import actions
 from buildtool.cli import options
 from buildtool.cli.output import print_outcomes
 from buildtool.config.select import Selection, select_buildable, with_sources
 from buildtool.config.workspace import Workspace
 from buildtool.engine import find_engine
 from buildtool.fetch.wheels import Fetcher
-from buildtool.pipeline import BuildOptions, build_cells, exit_code
+from buildtool.pipeline import build_cells, exit_code
 from buildtool.registry.address import Address
 from buildtool.validate.run import Probing
 
@@ -78,7 +80,9 @@ def command(
     as_json: bool,
 ) -> None:
     """Every chosen cell is tried, and the highest exit code wins."""
-    if no_validate and (probing.require or probing.checks):
+    source = click.get_current_context().get_parameter_source("checks")
+    checks_given = source is ParameterSource.COMMANDLINE
+    if no_validate and (probing.require or checks_given):
         raise click.UsageError("--no-validate excludes --require and --check")
     cells = with_sources(select_buildable(workspace, selection), sources)
     if archive and len(cells) > 1:
@@ -104,5 +108,6 @@ def command(
     )
     reports = reports or fetcher.cache.root / "reports"
     outcomes = build_cells(workspace, cells, fetcher, lambda: find_engine(engine), chosen, reports)
+    actions.report_outcomes("Build", outcomes)
     print_outcomes(outcomes, as_json)
     raise click.exceptions.Exit(exit_code(outcomes))

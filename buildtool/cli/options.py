@@ -117,11 +117,52 @@ probe_options = _group(
     _probing,
     ("require", "checks", "timeout"),
     click.option("--require", type=click.Choice(LEVELS), help="Fail below this level."),
-    _many("--check", "checks", "NAME", "Run only these checks.", type=click.Choice(CHECKS)),
+    _many(
+        "--check",
+        "checks",
+        "NAME",
+        "Run only these checks.",
+        type=click.Choice(CHECKS),
+        envvar="BUILDTOOL_CHECKS",
+    ),
     click.option(
         "--timeout", type=click.IntRange(min=1), metavar="SECONDS", help="Each check's time limit."
     ),
 )
+candidate_option = click.option(
+    "--candidate",
+    metavar="KEY",
+    help="The candidate's content key. Default: the last pushed from here, or that of the plan.",
+)
+
+
+def host_options(command: Command) -> Command:
+    gpu = _many("--gpu", "gpus", "NAME", "Choose for this GPU, not this host's. Repeatable.")
+    driver = click.option("--driver", metavar="VERSION", help="NVIDIA's driver there, such as 570.")
+    return gpu(driver(command))
+
+
+def _registry(_: click.Context, __: click.Parameter, text: str | None) -> object:
+    if text is None:
+        return None
+    from buildtool.registry.address import Address
+    from buildtool.registry.client import Registry
+
+    return Registry(Address.parse(text))
+
+
+def registry_option(*, required: bool) -> Decorator:
+    """Only a command that cannot do without one takes it from the environment."""
+    return click.option(
+        "--registry",
+        metavar="REGISTRY",
+        required=required,
+        envvar="BUILDTOOL_REGISTRY" if required else None,
+        callback=_registry,
+        help="HOST[:PORT][/PATH], under which each project is a repository.",
+    )
+
+
 reports_option = click.option(
     "--reports", type=FOLDER, metavar="DIR", help="Where to keep reports. Default: in the cache."
 )

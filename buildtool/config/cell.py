@@ -56,6 +56,10 @@ class Target:
     def glibcxx(self) -> str | None:
         return self.spec.glibcxx or (SLIM_GLIBCXX if self.glibc == SLIM_GLIBC else None)
 
+    @property
+    def architectures(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(gpu.arch for gpu in self.gpus))
+
     def serves(self, gpu: Gpu) -> bool:
         """Whether a listed GPU runs the same code. A bare architecture fits any host."""
         return any(gpu.arch == own.arch and gpu.host in (own.host, None) for own in self.gpus)
@@ -143,6 +147,7 @@ class Cell:
     env: Mapping[str, str]
     tasks: Mapping[str, TaskSpec]
     local: bool = False
+    forbid_publish: str | None = None
 
     @property
     def id(self) -> str:

@@ -80,6 +80,7 @@ def make_cell(
         if fnmatchcase(target.name, pattern)
     ]
     description, paths = _last(core, "description"), _last(layers, "python_path")
+    forbidden = _last(core, "forbid_publish")
     cell = Cell(
         project=project,
         target=target,
@@ -97,6 +98,7 @@ def make_cell(
         imports=tuple(dict.fromkeys(modules)),
         env={name: value for spec in additions for name, value in spec.env.items()},
         tasks={name: task for layer in layers for name, task in layer.spec.tasks.items()},
+        forbid_publish=forbidden.value if forbidden else None,
     )
     _check(cell, to_compile)
     return cell

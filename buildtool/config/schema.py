@@ -221,3 +221,4 @@ class RecipeSpec(Additions):
     parts: dict[Name, PartSpec] = Field(default_factory=dict)
     compile: tuple[PackageName, ...] = ()
     exclude: dict[str, str] = Field(default_factory=dict)
+    forbid_publish: OneLine | None = None

@@ -25,6 +25,7 @@ class Workspace:
     catalog: Catalog
     targets: Mapping[str, Target]
     cells: tuple[Cell, ...]
+    file: str = MATRIX_FILE
 
     def require_writable(self) -> None:
         if self.read_only:
@@ -74,6 +75,7 @@ def load_workspace(matrix: Path | None = None) -> Workspace:
         catalog=catalog,
         targets=targets,
         cells=tuple(cells),
+        file=path.name,
     )
 
 

@@ -85,12 +85,14 @@ class Engine:
             next_step="if buildx uses a container builder, run `docker buildx use default`",
         )
 
-    def pull(self, name: str, platform: str) -> Image:
+    def pull(self, name: str, platform: str, *, plain: bool = False) -> Image:
         # Podman does not take a short name to mean the default registry unless told so.
         first = name.partition("/")[0]
         qualified = "/" in name and (first == "localhost" or bool(set(first) & set(".:")))
         source = name if qualified or self.kind == "docker" else f"docker.io/{name}"
-        result = self.call("pull", "--quiet", "--platform", platform, source)
+        result = self.call(
+            "pull", "--quiet", *self._insecure(plain), "--platform", platform, source
+        )
         if result.returncode == 0:
             return self.image(name)
         detail = programs.tail(result.stderr, 1)
@@ -106,15 +108,13 @@ class Engine:
         raise HostError(
             f"cannot pull {name}",
             detail=detail,
-            next_step=f"check the target's `base`, or log in with `{self.kind} login`",
+            next_step=f"check the image's name, or log in with `{self.kind} login`",
         )
 
     def push(self, image: Image, name: str, *, plain: bool) -> None:
-        """`plain` allows HTTP. Docker does so for loopback and its `insecure-registries`."""
         self.require("tag", image.id, name)
         try:
-            insecure = ["--tls-verify=false"] if plain and self.kind == "podman" else []
-            result = self.call("push", "--quiet", *insecure, name)
+            result = self.call("push", "--quiet", *self._insecure(plain), name)
         finally:
             # Podman's `rmi` would go on to remove the image's unnamed parents.
             self.call(*(("rmi", name) if self.kind == "docker" else ("untag", image.id, name)))
@@ -124,6 +124,10 @@ class Engine:
                 detail=programs.tail(result.stderr, 3),
                 next_step=f"check that {self.kind} reaches the registry and is logged in to it",
             )
+
+    def _insecure(self, plain: bool) -> list[str]:
+        """Docker allows HTTP by itself, for loopback and its `insecure-registries`."""
+        return ["--tls-verify=false"] if plain and self.kind == "podman" else []
 
     def import_root(self, archive: Path, name: str, platform: str) -> Image:
         architecture = platform.partition("/")[2]

@@ -1,1 +1,1 @@
-"""Registries: pushing, publishing and pulling."""
+"""Talking to registries: logins, blobs, manifests, attachments and the shared shelf."""

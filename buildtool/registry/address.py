@@ -31,12 +31,13 @@ class Address:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        match = _ADDRESS.fullmatch(text)
+        # GitHub's names have capitals, which its registry wants in lower case.
+        match = _ADDRESS.fullmatch(text.lower())
         named = match and (match[2] == "localhost" or set(match[2]) & set(".:"))
         if not (match and named) or int(match[3] or 0) > 65535:
             raise InputError(
                 f"`{text.rpartition('@')[2]}` is not a registry",
-                next_step="write HOST[:PORT][/PATH] in lower case, with no login, project or tag",
+                next_step="write HOST[:PORT][/PATH], with no login, project or tag",
             )
         return cls(scheme=match[1], host=match[2], path=match[4].lstrip("/"))
 

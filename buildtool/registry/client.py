@@ -49,6 +49,10 @@ class Registry:
     def __str__(self) -> str:
         return str(self.address)
 
+    @property
+    def is_plain(self) -> bool:
+        return self.session.base.scheme == "http"
+
     def require_writable(self, name: str) -> None:
         """Start an upload and cancel it: a missing login should not cost a whole build."""
         self._upload(name).rehearse()
@@ -78,15 +82,18 @@ class Registry:
         return response
 
     def tags(self, name: str) -> list[str]:
-        tags: list[str] = []
-        response = self.get(name, "tags/list")
-        while response is not None:
-            with self.reading(f"the tags of {name}"):
-                page = [str(tag) for tag in response.json()["tags"] or ()]
-            tags += page
-            link = response.links.get("next", {}).get("url") if page else None
+        with self.reading(f"the tags of {name}"):
+            pages = self.pages(name, "tags/list")
+            return sorted(str(tag) for page in pages for tag in page["tags"] or ())
+
+    def pages(self, name: str, path: str) -> Iterator[Any]:
+        """A listing, page by page. One that the registry does not have has none."""
+        response, seen = self.get(name, path), set()
+        while response is not None and response.url not in seen:
+            seen.add(response.url)
+            yield response.json()
+            link = response.links.get("next", {}).get("url")
             response = self.get(name, response.url.join(link)) if link else None
-        return tags
 
     def put_blob(self, name: str, blob: Blob, mount_from: str | None = None) -> bool:
         """Whether the blob had to be sent."""

@@ -72,7 +72,7 @@ def push_from_engine(registry: Registry, project: str, engine: Engine, image: Im
         return _same(found, image)
     name = registry.address.image(project, tag)
     with step(f"push {name}"):
-        engine.push(image, name, plain=registry.session.base.scheme == "http")
+        engine.push(image, name, plain=registry.is_plain)
     return _same(read_image(registry, project, tag), image)
 
 

@@ -1,4 +1,5 @@
-description: LoRA fine-tuning on ARC tasks. Its source has no licence, so do not publish this image
+description: LoRA fine-tuning on ARC tasks
+forbid_publish: its source has no licence
 source: {git: https://github.com/ironbar/arc24, commit: 08f424c8eb50b680abbc3b74a1b850004e95746d}
 requirements:
   # The script passes `dispatch_batches`, which newer releases of transformers refuse.

@@ -53,7 +53,9 @@ def test_both_builders_give_the_same_files_modes_and_configuration(site, engine,
         )
         assert (entry["builder"], entry["level"]) == (builder, "imports")
         seen.append((files_of(engine, entry["image"]), settings_of(engine, entry["image"])))
-        script = "run-tool && plain && pip uninstall -qy tool && hash -r && ! command -v run-tool plain"
+        script = (
+            "run-tool && plain && pip uninstall -qy tool && hash -r && ! command -v run-tool plain"
+        )
         assert inside(entry["image"], "bash", "-c", script) == "ran\nplain\n"
     assert "opt/venv/bin/run-tool" in seen[0][0]
     assert differences(seen[0][0], seen[1][0]) == {}

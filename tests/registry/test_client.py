@@ -29,7 +29,7 @@ def stored(registry, name="app"):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "team", "Host.example/team", "a.example/app:tag", "a.example:99999", "-x", "a.b//c"],
+    ["", "team", "a b.example", "a.example/app:tag", "a.example:99999", "-x", "a.b//c"],
 )
 def test_what_is_not_a_registry_is_refused(text):
     with pytest.raises(InputError, match="is not a registry"):

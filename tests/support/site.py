@@ -68,6 +68,8 @@ class Site:
         self.index = Index(self.files)
         for name in ("UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS"):
             monkeypatch.delenv(name, raising=False)
+        for name in ("GITHUB_ACTIONS", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "COSIGN_KEY"):
+            monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("UV_DEFAULT_INDEX", f"{self.index.url}/simple")
         monkeypatch.setenv("UV_NO_CONFIG", "1")
         monkeypatch.setenv("UV_HTTP_RETRIES", "0")

@@ -34,11 +34,13 @@ ENTRYPOINT ["/usr/local/bin/buildtool-entry"]
 CMD ["bash"]
 LABEL \
     org.opencontainers.image.title="arc24:cuda12.6" \
-    org.opencontainers.image.description="LoRA fine-tuning on ARC tasks. Its source has no licence, so do not publish this image" \
+    org.opencontainers.image.description="LoRA fine-tuning on ARC tasks" \
     org.opencontainers.image.source="https://github.com/ironbar/arc24" \
     org.opencontainers.image.revision="08f424c8eb50b680abbc3b74a1b850004e95746d" \
     org.opencontainers.image.version="cuda12.6" \
     buildtool.cell="arc24:cuda12.6" \
     buildtool.gpus="a100,a10,a6000,rtx3090,l4,l40s,rtx4090,h100,h200" \
+    buildtool.architectures="sm_80,sm_86,sm_89,sm_90" \
+    buildtool.forbid-publish="its source has no licence" \
     buildtool.parts="flash-attn" \
     buildtool.manifest="/opt/buildtool/manifest.json"

@@ -29,11 +29,13 @@ ENTRYPOINT ["/usr/local/bin/buildtool-entry"]
 CMD ["bash"]
 LABEL \
     org.opencontainers.image.title="arc24:rocm7.2" \
-    org.opencontainers.image.description="LoRA fine-tuning on ARC tasks. Its source has no licence, so do not publish this image" \
+    org.opencontainers.image.description="LoRA fine-tuning on ARC tasks" \
     org.opencontainers.image.source="https://github.com/ironbar/arc24" \
     org.opencontainers.image.revision="08f424c8eb50b680abbc3b74a1b850004e95746d" \
     org.opencontainers.image.version="rocm7.2" \
     buildtool.cell="arc24:rocm7.2" \
     buildtool.gpus="mi210,mi250x,mi300x,mi325x,mi355x,rx7900xtx,rx9070" \
+    buildtool.architectures="gfx90a,gfx942,gfx950,gfx1100,gfx1201" \
+    buildtool.forbid-publish="its source has no licence" \
     buildtool.parts="" \
     buildtool.manifest="/opt/buildtool/manifest.json"

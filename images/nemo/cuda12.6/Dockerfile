@@ -39,5 +39,6 @@ LABEL \
     org.opencontainers.image.version="cuda12.6" \
     buildtool.cell="nemo:cuda12.6" \
     buildtool.gpus="a100,a10,a6000,rtx3090,l4,l40s,rtx4090,h100,h200" \
+    buildtool.architectures="sm_80,sm_86,sm_89,sm_90" \
     buildtool.parts="" \
     buildtool.manifest="/opt/buildtool/manifest.json"

@@ -38,5 +38,6 @@ LABEL \
     org.opencontainers.image.version="cuda12.1" \
     buildtool.cell="pytorch:cuda12.1" \
     buildtool.gpus="a100,a10,a6000,rtx3090,l4,l40s,rtx4090,h100,h200" \
+    buildtool.architectures="sm_80,sm_86,sm_89,sm_90" \
     buildtool.parts="" \
     buildtool.manifest="/opt/buildtool/manifest.json"

@@ -36,5 +36,6 @@ LABEL \
     org.opencontainers.image.version="ngc25.04" \
     buildtool.cell="nemo:ngc25.04" \
     buildtool.gpus="a100,h100,h200,b200" \
+    buildtool.architectures="sm_80,sm_90,sm_100" \
     buildtool.parts="" \
     buildtool.manifest="/opt/buildtool/manifest.json"

@@ -1,0 +1,1 @@
+"""This host: its GPUs, and which images would run on them."""

@@ -1,0 +1,99 @@
+"""Publishing: giving a candidate its names, once a report has proven that very image."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from buildtool.build import settings
+from buildtool.config.cell import Cell
+from buildtool.errors import CheckError, InputError
+from buildtool.fetch.cache import Cache
+from buildtool.oci.formats import encode
+from buildtool.publish import sbom
+from buildtool.publish.candidates import find_candidate
+from buildtool.publish.proof import Proof, choose_proof, kept_proofs
+from buildtool.publish.sign import Signer
+from buildtool.registry.attachments import attach, attachments
+from buildtool.registry.client import Registry
+from buildtool.registry.images import RemoteImage
+
+REPORT_TYPE = "application/vnd.buildtool.report.v1+json"
+LEVEL, ALLOWED = "buildtool.level", "buildtool.allowed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Publishing:
+    registry: Registry
+    cache: Cache
+    # Where `build` and `validate` keep their reports.
+    reports: Path
+    given: Sequence[Proof] = ()
+    allow: str = "gpu"
+    candidate: str | None = None
+    signer: Signer | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Publication:
+    remote: RemoteImage
+    proof: Proof
+    names: tuple[str, ...]
+    allowed: str
+    signed: bool
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "image": self.names[-1],
+            "tags": list(self.names),
+            "key": self.remote.image.key,
+            "digest": self.remote.digest,
+            "level": self.proof.level,
+            "on": self.proof.hardware,
+            "allowed": self.allowed,
+            "signed": self.signed,
+        }
+
+
+def publish(cell: Cell, plan: str | None, how: Publishing) -> Publication:
+    """`plan` is the checksum of the cell's plan today."""
+    _require_allowed(cell, cell.forbid_publish)
+    registry, given = how.registry, [proof for proof in how.given if proof.cell == cell.id]
+    hints = [proof.key for proof in given if proof.key]
+    remote = find_candidate(registry, cell, how.cache, plan=plan, key=how.candidate, hints=hints)
+    _require_allowed(cell, remote.image.labels.get(settings.FORBID_LABEL))
+    proof = choose_proof(remote.image, given, kept_proofs(how.reports, remote.image.key), how.allow)
+    if not attachments(registry, remote, sbom.MEDIA_TYPE):
+        raise CheckError(
+            f"the candidate of {cell.id} has no SBOM: its push did not finish",
+            next_step=f"buildtool build {cell.id} --push {registry}",
+        )
+    if how.signer:
+        how.signer.sign(remote.image.name, plain=registry.is_plain)
+    notes = {LEVEL: str(proof.level), ALLOWED: how.allow}
+    notes["org.opencontainers.image.created"] = proof.created
+    attach(registry, remote, REPORT_TYPE, encode(proof.data), notes)
+    # The moving tag is last and moves in one request, so it never names an image without these.
+    tags = (immutable_tag(cell.tag, remote.digest), cell.tag)
+    for tag in tags:
+        registry.put_manifest(cell.project, tag, remote.manifest)
+    return Publication(
+        remote=remote,
+        proof=proof,
+        names=tuple(registry.address.image(cell.project, tag) for tag in tags),
+        allowed=how.allow,
+        signed=how.signer is not None,
+    )
+
+
+def immutable_tag(tag: str, digest: str) -> str:
+    """It holds the start of the digest, so no other image can have a claim to it."""
+    return f"{tag}-{digest.partition(':')[2][:12]}"
+
+
+def _require_allowed(cell: Cell, reason: str | None) -> None:
+    if reason:
+        raise InputError(
+            f"the recipe of {cell.project} forbids publishing: {reason}",
+            next_step="run it from a local image, or from a candidate in a private registry",
+        )

@@ -1,0 +1,92 @@
+"""Pulling: the best published image for a host, by digest, under its local name."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from buildtool.build import settings
+from buildtool.catalog import Catalog
+from buildtool.engine import Engine, Image
+from buildtool.errors import CheckError, InputError
+from buildtool.host.gpus import Host, NoGpuError, find_host
+from buildtool.plan import REPOSITORY
+from buildtool.progress import say, step
+from buildtool.publish.choosing import Offer, rank, read_offers
+from buildtool.publish.proof import Proof
+from buildtool.registry.client import Registry
+from buildtool.registry.images import RemoteImage
+
+_WANTED = re.compile(r"([a-z0-9]+(?:[._-][a-z0-9]+)*)(?::(\w[\w.-]{0,127}))?")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    host: Host | None
+    tag: str
+    remote: RemoteImage
+    proofs: Sequence[Proof]
+    others: Sequence[Offer]
+
+    def as_json(self) -> dict[str, Any]:
+        image = self.remote.image
+        return {
+            "id": image.labels[settings.CELL_LABEL],
+            "tag": self.tag,
+            "remote": image.name,
+            "digest": self.remote.digest,
+            "key": image.key,
+            "level": self.proofs[0].level,
+            "evidence": [proof.as_json() for proof in self.proofs],
+            "gpus": [gpu.name for gpu in self.host.gpus] if self.host else [],
+            "driver": self.host and self.host.driver,
+            "passed_over": [offer.as_json() for offer in self.others],
+        }
+
+
+def choose(
+    registry: Registry, wanted: str, catalog: Catalog, gpus: Sequence[str], driver: str | None
+) -> Choice:
+    """`wanted` is a project, or a project and a tag. A tag needs no GPU, but must fit one."""
+    if not (match := _WANTED.fullmatch(wanted)):
+        raise InputError(
+            f"`{wanted}` is neither a project nor PROJECT:TAG",
+            next_step="write one such as olmo, and give the registry with --registry",
+        )
+    project, tag = match.groups()
+    try:
+        host = find_host(catalog, gpus, driver)
+    except NoGpuError:
+        if tag is None:
+            raise
+        host = None
+    best, *others = rank(read_offers(registry, project, tag), host, catalog.binaries.drivers)
+    if best.passed_over or best.remote is None:
+        raise CheckError(
+            f"no published image of {wanted} " + (f"runs on {host}" if host else "can be used"),
+            detail="\n".join(f"{offer.tag}: {offer.passed_over}" for offer in (best, *others)),
+            next_step="use another GPU or driver, or publish a target that serves this one",
+        )
+    return Choice(host=host, tag=best.tag, remote=best.remote, proofs=best.proofs, others=others)
+
+
+def pull_image(engine: Engine, registry: Registry, remote: RemoteImage) -> Image:
+    """Afterwards it has the name that a local build would have given it."""
+    wanted = remote.image
+    with registry.reading(f"the labels of {wanted.name}"):
+        name = f"{REPOSITORY}/{remote.project}:{wanted.labels[settings.TAG_LABEL]}"
+    before = engine.inspect(name)
+    if before and (before.key, before.labels) == (wanted.key, wanted.labels):
+        say(f"{name} is up to date")
+        return before
+    with step(f"pull {wanted.name}"):
+        pulled = engine.pull(wanted.name, wanted.platform, plain=registry.is_plain)
+    if pulled.key != wanted.key:
+        raise CheckError(
+            f"{engine.kind} pulled another image than {wanted.name}",
+            next_step="check the engine's registry mirrors",
+        )
+    engine.require("tag", pulled.id, name)
+    if before:
+        say(f"{name} no longer names the image {before.id.removeprefix('sha256:')[:12]}")
+    return engine.image(name)

@@ -1,0 +1,207 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from cyclonedx.schema import SchemaVersion
+from cyclonedx.validation.json import JsonStrictValidator
+
+from buildtool.files import sha256_file
+from tests.support.index import closed_port
+from tests.support.packages import make_sdist
+from tests.support.site import commit
+from tests.support.tools import run_tool, tool
+
+
+@pytest.fixture
+def entry(site, push):
+    site.project("app")
+    return push()[0]
+
+
+@pytest.fixture
+def refusal(site, registry):
+    def run(*more, code=1):
+        error = site.error("publish", "app", "--registry", registry.address, *more, code=code)
+        assert [tag for tag in registry.tags("app") if tag.startswith("tiny")] == []
+        return error
+
+    return run
+
+
+def attached(registry, digest):
+    found = {}
+    for entry in registry.manifest("app", digest.replace(":", "-")).json()["manifests"]:
+        manifest = registry.manifest("app", entry["digest"]).json()
+        assert manifest["subject"]["digest"] == digest
+        blob = registry.http.get(f"team/app/blobs/{manifest['layers'][0]['digest']}")
+        found[entry["artifactType"].partition("vnd.")[2]] = (blob.json(), entry.get("annotations"))
+    return found
+
+
+def test_a_proven_candidate_gets_both_names_and_its_report(site, registry, entry, report):
+    file = report(entry)
+    for _ in "12":
+        (done,) = site.json("publish", "--registry", registry.address, "--report", file)
+    immutable = f"tiny-{entry['digest'][7:19]}"
+    assert done["tags"] == [f"{registry.address}/app:{tag}" for tag in (immutable, "tiny")]
+    assert {registry.digest("app", tag) for tag in ("tiny", immutable)} == {entry["digest"]}
+    document, notes = attached(registry, entry["digest"])["buildtool.report.v1+json"]
+    assert document == json.loads(file.read_text())
+    assert (done["level"], notes["buildtool.level"]) == ("gpu", "gpu")
+    index = registry.manifest("app", entry["digest"].replace(":", "-")).json()
+    assert len(index["manifests"]) == len(["SBOM", "report"])
+
+
+def test_a_lower_level_needs_allow_which_is_recorded(site, registry, entry, report, refusal):
+    file = report(entry, device="cpu")
+    error = refusal("--report", file)
+    assert "reached level cpu, not gpu" in error
+    assert "--allow cpu" in error
+    site.run("publish", "--registry", registry.address, "--report", file, "--allow", "cpu")
+    notes = attached(registry, entry["digest"])["buildtool.report.v1+json"][1]
+    assert (notes["buildtool.level"], notes["buildtool.allowed"]) == ("cpu", "cpu")
+
+
+def test_no_report_no_name(entry, refusal):
+    assert f"buildtool-check --key {entry['key']}" in refusal()
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"failed": ["tflops"]}, "it failed tflops"),
+        ({"key": "0" * 64}, "is for another image"),
+        ({"cell": "other:tiny"}, "is for another image, of other:tiny"),
+        ({"key": None}, "names no image"),
+        ({"inputs": "0" * 64}, "ran in another image"),
+        ({"in_image": False}, "reached level none"),
+        ({"complete": False}, "reached level none"),
+    ],
+)
+def test_a_report_that_proves_nothing_is_refused(entry, report, refusal, changes, reason):
+    assert reason in refusal("--report", report(entry, **changes), "--allow", "imports")
+
+
+def test_a_reports_own_word_on_its_level_does_not_count(entry, report, refusal):
+    file = report(entry, device="cpu")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"level": "gpu"}))
+    assert "reached level cpu" in refusal("--report", file)
+
+
+@pytest.mark.parametrize("text", ["{\n,", "[]", '{"version": 1}', '{"version": 2}', "[" * 10**5])
+def test_a_file_that_is_no_report_is_named(site, refusal, text):
+    site.project("app")
+    (site.root / "r.json").write_text(text)
+    assert "this is not a report" in refusal("--report", "r.json", code=2)
+
+
+def test_the_report_of_the_previous_build_does_not_prove_this_one(
+    site, entry, push, report, refusal
+):
+    site.project("app", "env: {NEW: yes}")
+    push()
+    assert "is for another image" in refusal("--report", report(entry))
+
+
+def test_a_failure_on_this_machine_voids_earlier_passes(site, registry, entry, report, refusal):
+    kept = site.cache.root / "reports" / entry["key"][:16]
+    report(entry, kept / "a")
+    report(entry, kept / "b", created="2026-01-02T00:00:00Z", failed=["smoke"])
+    assert "it failed smoke" in refusal()
+    report(entry, kept / "c", created="2026-01-03T00:00:00Z")
+    assert site.json("publish", "--registry", registry.address)[0]["level"] == "gpu"
+
+
+def test_another_machine_finds_the_candidate_by_the_plan(
+    site, registry, entry, report, refusal, monkeypatch
+):
+    monkeypatch.setenv("BUILDTOOL_CACHE", str(site.folder / "elsewhere"))
+    assert "there is no report" in refusal()
+    site.project("app", "env: {NEW: yes}")
+    assert "has no candidate of app:tiny as it is now" in refusal("--report", report(entry))
+    chosen = ("--candidate", entry["key"], "--report", report(entry).parent)
+    assert site.json("publish", "--registry", registry.address, *chosen)[0]["key"] == entry["key"]
+
+
+def test_a_candidate_tag_that_was_moved_is_noticed(site, registry, entry, push, report, refusal):
+    site.project("app", "env: {NEW: yes}")
+    other = registry.manifest("app", push()[0]["digest"])
+    kind = {"Content-Type": other.headers["Content-Type"]}
+    path = f"team/app/manifests/candidate-{entry['key']}"
+    registry.http.put(path, content=other.content, headers=kind).raise_for_status()
+    assert "holds another image" in refusal("--candidate", entry["key"], "--report", report(entry))
+
+
+def test_a_recipe_can_forbid_publishing_and_its_image_remembers(site, push, report, refusal):
+    site.project("app", "forbid_publish: it has no licence")
+    file = report(push()[0])
+    assert "forbids publishing: it has no licence" in refusal("--report", file, code=2)
+    site.project("app")
+    assert "forbids publishing: it has no licence" in refusal("--report", file, code=2)
+
+
+def test_an_interrupted_publish_leaves_the_old_tag_whole(
+    site, serve, registry, entry, push, report
+):
+    site.run("publish", "--registry", registry.address, "--report", report(entry))
+    site.project("app", "env: {NEW: yes}")
+    (new,), front = push(), serve(registry)
+    command = ["publish", "--registry", front.address, "--report", report(new)]
+    for allowed in range(1, 99):
+        # Each try gets further, since what has arrived is not sent again.
+        front.faults = {"PUT": [None] * min(allowed - 1, allowed // 2) + ["drop"] * 99}
+        process = site.spawn(*command)
+        front.before = lambda method, _, p=process: (
+            method == "PUT" and front.faults["PUT"][0] and p.kill()
+        )
+        if process.communicate() and process.returncode == 0:
+            break
+        assert process.returncode == -9
+        chosen = site.json("pull", "app:tiny", "--registry", registry.address, "--dry-run")
+        assert (chosen["digest"], chosen["level"]) == (entry["digest"], "gpu")
+    assert allowed > 4
+    assert registry.digest("app", "tiny") == new["digest"]
+
+
+def test_the_sbom_passes_its_schema_and_names_all_that_went_in(site, registry, push):
+    sdist, wheel = (
+        make_sdist(site.files, "plain", "1.0"),
+        site.files / "torch-2.8.0-py3-none-any.whl",
+    )
+    source = site.folder / "source"
+    revision = commit(source, {"train.py": "old\n"})
+    edit = {"file": "train.py", "replace": "old", "with": "new"}
+    recipe = {"source": {"git": source.as_uri(), "commit": revision}, "edits": [edit]}
+    site.project("app", json.dumps(recipe | {"requirements": ["plain"]}))
+    bill = attached(registry, push()[0]["digest"])["cyclonedx+json"][0]
+    validator = JsonStrictValidator(SchemaVersion.V1_6)
+    assert validator.validate_str(json.dumps(bill)) is None
+    assert validator.validate_str(json.dumps(bill | {"components": [{}]})) is not None
+    parts = {part["name"]: part for part in bill["components"]}
+    assert parts["libc6"]["purl"] == "pkg:deb/debian/libc6@2.36-9%2Bdeb12u14?arch=amd64"
+    assert parts["torch"]["hashes"][0]["content"] == sha256_file(wheel)
+    assert parts["plain"]["pedigree"]["ancestors"][0]["hashes"][0]["content"] == sha256_file(sdist)
+    pedigree = parts["app"]["pedigree"]
+    assert pedigree["commits"] == [{"uid": revision}]
+    assert json.loads(pedigree["patches"][0]["diff"]["text"]["content"]) == edit | {"count": 1}
+
+
+def test_cosign_verifies_the_signature(site, registry, entry, report, refusal, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(tool('cosign')).parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("COSIGN_PASSWORD", "")
+    monkeypatch.setenv("HOME", str(site.folder))
+    # Whatever cosign would ask of Sigstore's services stays on this host, and fails.
+    monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{closed_port()}")
+    for name in ("ours", "theirs"):
+        run_tool("cosign", "generate-key-pair", f"--output-key-prefix={name}")
+    file = report(entry)
+    assert "cosign cannot sign" in refusal("--report", file, "--sign-key=absent.key", code=3)
+    monkeypatch.setenv("COSIGN_KEY", "ours.key")
+    (done,) = site.json("publish", "--registry", registry.address, "--report", file, "--sign")
+    verify = ("cosign", "verify", "--insecure-ignore-tlog", "--allow-http-registry", done["image"])
+    assert entry["digest"] in run_tool(*verify, "--key=ours.pub")
+    run_tool(*verify, "--key=theirs.pub", code=1)
+    assert (
+        site.json("pull", "app:tiny", "--registry", registry.address, "--dry-run")["level"] == "gpu"
+    )
