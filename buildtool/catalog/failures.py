@@ -1,0 +1,59 @@
+"""The schema of failures.yaml."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from buildtool.config.model import Model, invalid, matching
+
+
+def _regex(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise invalid(
+            f"{pattern!r:.80} is not a regular expression: {error}",
+            "correct it; write it in single quotes, with \\ before a literal bracket",
+        ) from None
+    return pattern
+
+
+def _text(text: str) -> str:
+    # The scanner looks for it with the digits left out, and what remains must be rare.
+    if not text.isprintable() or len(re.sub(r"[\d\s]", "", text)) < 4 or len(text) > 200:
+        raise invalid(
+            f"{text!r:.80} cannot be searched for",
+            "write up to 200 characters of one line, at least four of them not digits or spaces",
+        )
+    return text
+
+
+Regex = Annotated[str, AfterValidator(_regex)]
+Text = Annotated[str, AfterValidator(_text)]
+Kind = Annotated[str, matching(r"[a-z0-9]+(-[a-z0-9]+)*", "a kind such as disk-full")]
+
+
+class Sign(Model):
+    text: Text
+    regex: Regex | None = None
+    unless: Regex | None = None
+    after: tuple[Text, ...] = ()
+
+
+def _short_form(value: Any) -> Any:
+    return {"text": value} if isinstance(value, str) else value
+
+
+class Signature(Model):
+    message: str
+    fix: str
+    signs: tuple[Annotated[Sign, BeforeValidator(_short_form)], ...]
+    severity: Literal["error", "warning", "note"] = "error"
+    symptom: bool = False
+    hides: tuple[Kind, ...] = ()
+
+
+class FailuresFile(Model):
+    version: Literal["1"] = "1"
+    failures: dict[Kind, Signature] = Field(default_factory=dict)

@@ -1,0 +1,56 @@
+"""What a log shows: which of the kinds in it are causes, and how they are printed."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from buildtool.explain.signatures import Signatures
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    """`file`, `line` and `quote` are of the first of `count` lines that show the kind."""
+
+    kind: str
+    severity: str
+    message: str
+    fix: str
+    file: str | None
+    line: int
+    quote: str
+    count: int
+    ranks: tuple[int, ...]
+
+
+def root_causes(found: Sequence[Diagnosis], signatures: Signatures) -> list[Diagnosis]:
+    """Leave out what follows from something else. Errors come first, in the log's order."""
+    hidden = {kind for one in found for kind in signatures[one.kind].hides if kind != one.kind}
+    # Kinds that hide one another must not leave nothing.
+    kept = [one for one in found if one.kind not in hidden] or list(found)
+    causes = [one for one in kept if not signatures[one.kind].symptom]
+    explained = any(one.severity == "error" for one in causes)
+    return sorted(causes if explained else kept, key=lambda one: one.severity != "error")
+
+
+def describe(findings: Sequence[Diagnosis]) -> str:
+    """Text for a terminal, with no final newline. Without findings, it says so."""
+    return "\n".join(map(_paragraph, findings)) or "no known cause of failure is in this log"
+
+
+def _paragraph(found: Diagnosis) -> str:
+    where = f"{found.file}:{found.line}" if found.file else f"line {found.line}"
+    if found.count > 1:
+        where += f", the first of {found.count} lines"
+    if found.ranks:
+        where += (
+            f", on {len(found.ranks)} ranks" if found.ranks[1:] else f", on rank {found.ranks[0]}"
+        )
+    fix = textwrap.fill(
+        f"fix: {found.fix}",
+        100,
+        initial_indent="  ",
+        subsequent_indent="       ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return f"{found.kind}: {found.message}\n  {where}:\n    {found.quote}\n{fix}"

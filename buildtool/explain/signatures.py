@@ -1,0 +1,14 @@
+"""The failure signatures, which only the commands that explain something pay to load."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from buildtool.catalog import _read
+from buildtool.catalog.failures import FailuresFile, Signature
+
+Signatures = Mapping[str, Signature]
+
+
+def load_signatures(workspace_root: Path) -> Signatures:
+    """The shipped ones by kind, with those of the workspace's catalog/failures.yaml."""
+    return _read("failures.yaml", FailuresFile, workspace_root).failures
