@@ -13,6 +13,7 @@ on:
       matrix: {type: string, required: true}
       allow: {type: string, required: true}
       sign: {type: boolean, required: true}
+      refresh-system: {type: boolean, required: true}
       registry-host: {type: string, required: true}
       registry-path: {type: string, required: true}
       registry-user: {type: string, required: true}
@@ -57,9 +58,10 @@ jobs:
         id: build
         env:
           BUILDER: ${{ inputs.builder }}
+          REFRESH: ${{ inputs.refresh-system && 'yes' || '' }}
         run: >-
           buildtool build "$CELL" --matrix "$MATRIX" --locked --builder "$BUILDER" --no-validate
-          --push "$REGISTRY"
+          ${REFRESH:+--refresh-system} --push "$REGISTRY"
 
   validate:
     name: Validate

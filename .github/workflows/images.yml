@@ -39,6 +39,10 @@ on:
         description: Sign without a key, which names the image in the public transparency log
         type: boolean
         default: false
+      refresh-system:
+        description: Make the system layer again, with Debian's updates
+        type: boolean
+        default: false
       registry-host:
         description: The registry's host
         type: string
@@ -115,6 +119,7 @@ jobs:
       matrix: ${{ inputs.matrix }}
       allow: ${{ inputs.allow }}
       sign: ${{ inputs.sign }}
+      refresh-system: ${{ inputs.refresh-system }}
       registry-host: ${{ inputs.registry-host }}
       registry-path: ${{ inputs.registry-path || github.repository }}
       registry-user: ${{ inputs.registry-user }}

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from buildtool import programs
+
 if TYPE_CHECKING:
     from buildtool.pipeline import Outcome
 
@@ -46,9 +48,15 @@ def report_outcomes(title: str, outcomes: Sequence["Outcome"]) -> None:
         not_run = ", ".join(skipped) if outcome.evidence else "validation"
         rows.append([outcome.id, outcome.level or "none", not_run, outcome.remote, outcome.error])
     summarize(title, rows)
+    # The runner's files go when the job ends, so the logs that matter are shown here.
+    for evidence in filter(None, (outcome.evidence for outcome in outcomes)):
+        for check in (c for c in evidence.checks if c.status == "failed" and c.log):
+            log = evidence.folder / str(check.log)
+            text = programs.tail(log.read_text(errors="replace"), 60) if log.is_file() else ""
+            lines = [f"    {line[:400]}" for line in text.splitlines()]
+            _append("GITHUB_STEP_SUMMARY", [f"#### {check.name}", "", *lines, ""])
     if len(outcomes) == 1 and (image := outcomes[0].image):
-        evidence = outcomes[0].evidence
-        report = evidence and evidence.report
+        report = outcomes[0].evidence and outcomes[0].evidence.report
         set_outputs({"key": image.key, "digest": outcomes[0].digest, "report": report})
 
 

@@ -1,5 +1,6 @@
 """Which cells' plans differ from what they were at a git revision."""
 
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,10 +12,16 @@ from buildtool.config.cell import Cell
 from buildtool.config.workspace import Workspace, load_workspace
 from buildtool.errors import BuildtoolError, HostError, InputError
 from buildtool.fetch.cache import Cache
+from buildtool.fetch.trees import tree_checksum, whole_tree, without_private
 from buildtool.fetch.wheels import Fetcher
 from buildtool.lock.store import LockStore, Policy
 from buildtool.plan import make_plan
 from buildtool.progress import say
+
+_SHAPES_IMAGES = (
+    *(f"buildtool/{name}" for name in ("probe", "tasks", "build", "oci", "catalog")),
+    "templates",
+)
 
 
 def changed_since(workspace: Workspace, cells: Sequence[Cell], revision: str) -> list[Cell]:
@@ -37,6 +44,9 @@ def changed_since(workspace: Workspace, cells: Sequence[Cell], revision: str) ->
 
 def _plans(workspace: Workspace, cells: Sequence[Cell]) -> dict[str, object]:
     store = LockStore(workspace, Fetcher(Cache()), Policy.CHECK)
+    # In a checkout of the tool itself, its files are part of the revision too.
+    own = [workspace.root / name for name in _SHAPES_IMAGES]
+    tool = [tree_checksum(without_private(whole_tree(f))) for f in own] if own[0].is_dir() else []
     plans: dict[str, object] = {}
     for cell in cells:
         try:
@@ -44,6 +54,7 @@ def _plans(workspace: Workspace, cells: Sequence[Cell]) -> dict[str, object]:
                 make_overlay(make_plan(cell, store)).inputs,
                 base_dockerfile(cell.target),
                 cell.target.spec,
+                tool,
             )
         except BuildtoolError:
             plans[cell.id] = None
@@ -69,6 +80,9 @@ def _check_out(root: Path, revision: str, folder: Path) -> Path:
         f"{revision}^{{commit}}",
     ]
     if not (commit := programs.run(asked, cwd=root).stdout.strip()):
+        # A forced push drops commits, and that must not stop a workflow. A typo is no full hash.
+        if re.fullmatch(r"[0-9a-f]{40}", revision):
+            return folder
         raise InputError(
             f"--changed-since: the repository has no commit `{revision}`",
             next_step="fetch it; under Actions, check out with `fetch-depth: 0`",

@@ -37,7 +37,7 @@ def find_candidate(
     key: str | None = None,
     hints: Sequence[str] = (),
 ) -> RemoteImage:
-    """The one with `key`; else the last pushed from here; else one that was built from `plan`.
+    """The one with `key`; else one built from `plan`, preferring the last pushed from here.
 
     `plan` is the checksum of the cell's plan today. `hints` are keys to try before the rest.
     """
@@ -50,9 +50,12 @@ def find_candidate(
             )
     chosen = key or _last_pushed(registry, cell, cache)
     if chosen and (found := _read(registry, cell, chosen)):
-        if plan and found.image.labels.get(settings.PLAN_LABEL) != plan:
+        is_current = found.image.labels.get(settings.PLAN_LABEL) == plan
+        if key and plan and not is_current:
             say(f"warning: {cell.id} has changed since this candidate was built")
-        return found
+        # Or a machine that pushed long ago would move the tag back.
+        if key or is_current:
+            return found
     fitting = []
     for tried in () if key else _keys(registry, cell, hints):
         found = _read(registry, cell, tried)
@@ -70,7 +73,8 @@ def find_candidate(
         which = f"with the key {key}" if key else "as it is now"
         raise CheckError(
             f"{registry} has no candidate of {cell.project}:{cell.tag} {which}",
-            next_step=f"buildtool build {cell.id} --push {registry}",
+            next_step=f"`buildtool build {cell.id} --push {registry}`, or name an older one with "
+            "--candidate KEY",
         )
     return fitting[0]
 

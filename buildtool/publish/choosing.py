@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -48,10 +49,11 @@ def read_offer(registry: Registry, project: str, tag: str) -> Offer:
         remote = read_image(registry, project, tag)
         if remote is None or settings.CELL_LABEL not in remote.image.labels:
             return Offer(tag=tag, passed_over="buildtool did not build it")
-        proofs = [
-            Proof.parse(read_attachment(registry, remote, entry), remote.image.name)
-            for entry in attachments(registry, remote, REPORT_TYPE)
-        ]
+        proofs = []
+        for entry in attachments(registry, remote, REPORT_TYPE):
+            # One in a later format must not hide the others.
+            with suppress(CheckError, InputError):
+                proofs.append(Proof.parse(read_attachment(registry, remote, entry), tag))
         with registry.reading(f"the labels of {project}:{tag}"):
             stack = Stack.of_image(remote.image.platform, remote.image.labels)
     except (CheckError, InputError) as error:

@@ -12,7 +12,16 @@ from typing import Any, Self
 from buildtool.build import settings
 from buildtool.engine import Image
 from buildtool.errors import CheckError, InputError
-from buildtool.probe.report import FAILED, LEVELS, Check, level_of, obstacles, reaches
+from buildtool.probe.report import (
+    FAILED,
+    LEVELS,
+    NOT_RUN,
+    PASSED,
+    Check,
+    level_of,
+    obstacles,
+    reaches,
+)
 
 _LARGEST = 8 << 20
 _CHECK_FIELDS = {field.name for field in fields(Check)}
@@ -41,6 +50,10 @@ class Proof:
             if data["version"] != 1:
                 raise ValueError(f"format {data['version']} is newer than this buildtool")
             known = [{k: v for k, v in c.items() if k in _CHECK_FIELDS} for c in data["checks"]]
+            for check in known:
+                texts = isinstance(check["name"], str) and isinstance(check["detail"], str)
+                if not texts or check["status"] not in (PASSED, FAILED, NOT_RUN):
+                    raise ValueError(f"the check {check['name']!r:.40} is not valid")
             devices, driver = data["environment"]["devices"], data["environment"].get("driver")
             names = ", ".join(sorted({device["name"] for device in devices}))
             if data["key"] is not None and not re.fullmatch(r"[0-9a-f]{64}", data["key"]):
@@ -103,14 +116,15 @@ def kept_proofs(reports: Path, key: str) -> list[Proof]:
 
 
 def choose_proof(image: Image, given: Sequence[Proof], kept: Sequence[Proof], least: str) -> Proof:
-    """Every `given` report must hold. Of the `kept`, a failure voids those before it."""
+    """Every `given` report must hold. A failure among the `kept` voids all before it."""
     cell = image.labels[settings.CELL_LABEL]
     for proof in given:
         _require_tied(proof, image)
     newest_first = sorted(kept, key=lambda proof: (proof.created, bool(proof.failed)), reverse=True)
     failure = next((proof for proof in newest_first if proof.failed), None)
     proofs = given or newest_first[: newest_first.index(failure) if failure else None]
-    if failure := next((p for p in given if p.failed), None if proofs else failure):
+    outlived = not failure or any(proof.created > failure.created for proof in proofs)
+    if failure := next((p for p in given if p.failed), None if outlived else failure):
         raise CheckError(
             f"{cell} is not published: it failed {', '.join(failure.failed)}",
             detail=failure.origin,
@@ -138,12 +152,15 @@ def choose_proof(image: Image, given: Sequence[Proof], kept: Sequence[Proof], le
 
 def _require_tied(proof: Proof, image: Image) -> None:
     inputs = image.labels.get(settings.PLAN_LABEL)
+    served = image.labels.get("buildtool.architectures")
     if proof.key is None:
         problem = "names no image"
     elif proof.key != image.key:
         problem = f"is for another image, {proof.key}"
     elif proof.data.get("inputs") != inputs:
         problem = "was given this image's key, but ran in another image"
+    elif served and proof.architectures and not proof.architectures & set(served.split(",")):
+        problem = f"is from {proof.hardware}, which this image does not serve"
     else:
         return
     raise CheckError(

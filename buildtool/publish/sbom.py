@@ -27,6 +27,7 @@ def make_sbom(plan: Plan, image: Image, system_packages: str, cache: Cache) -> b
     facts = {name: labels.get(name, "") for name in (settings.ORIGIN_LABEL, settings.PLAN_LABEL)}
     base = {"type": "container", "name": labels.get(settings.SYSTEM_BASE_LABEL, "unknown")}
     vendor = "debian" if not plan.target.is_vendor or "debian" in base["name"] else "ubuntu"
+    nvcc = {"type": "application", "name": "cuda-nvcc", "version": plan.target.spec.toolkit}
     return encode(
         {
             "bomFormat": "CycloneDX",
@@ -44,6 +45,7 @@ def make_sbom(plan: Plan, image: Image, system_packages: str, cache: Cache) -> b
                 base,
                 *_system(system_packages, vendor),
                 *(_python(*provided) for provided in plan.target.spec.provides.items()),
+                *([nvcc] if cell.has_toolkit else []),
                 *_wheels(plan, cache),
                 *_source(plan),
             ],

@@ -21,6 +21,16 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def _is_host(text: str) -> bool:
+    name = text.rpartition(":")[0] if re.search(r":\d+$", text) else text
+    if not re.fullmatch(r"\[.*\]|[\d.]+", name):
+        return all(0 < len(label) < 64 for label in name.split("."))
+    try:
+        return (ipaddress.ip_address(name.strip("[]")).version == 6) == name.startswith("[")
+    except ValueError:
+        return False
+
+
 @dataclass(frozen=True, kw_only=True)
 class Address:
     """`scheme` is None unless the user gave one."""
@@ -34,7 +44,7 @@ class Address:
         # GitHub's names have capitals, which its registry wants in lower case.
         match = _ADDRESS.fullmatch(text.lower())
         named = match and (match[2] == "localhost" or set(match[2]) & set(".:"))
-        if not (match and named) or int(match[3] or 0) > 65535:
+        if not (match and named) or int(match[3] or 0) > 65535 or not _is_host(match[2]):
             raise InputError(
                 f"`{text.rpartition('@')[2]}` is not a registry",
                 next_step="write HOST[:PORT][/PATH], with no login, project or tag",

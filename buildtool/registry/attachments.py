@@ -1,8 +1,10 @@
 """Documents attached to an image as OCI referrers, with the tag that older registries need."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from buildtool import network
+from buildtool.errors import HostError
 from buildtool.oci import formats
 from buildtool.registry.client import Manifest, Registry
 from buildtool.registry.images import RemoteImage
@@ -42,8 +44,10 @@ def attachments(registry: Registry, subject: RemoteImage, kind: str) -> list[for
     """Their descriptors, annotations included."""
     entries = []
     with registry.reading(f"the attachments of {subject.image.name}"):
-        for page in registry.pages(subject.project, f"referrers/{subject.digest}"):
-            entries += page["manifests"]
+        # Registries without the interface answer it with anything from 400 to a web page.
+        with suppress(HostError, ValueError):
+            for page in registry.pages(subject.project, f"referrers/{subject.digest}", attempts=2):
+                entries += page["manifests"]
         # A registry that has gained the interface may still hold what was attached before.
         unique = {entry["digest"]: entry for entry in [*entries, *_listed(registry, subject)]}
         return [entry for entry in unique.values() if entry.get("artifactType") == kind]

@@ -86,9 +86,9 @@ class Registry:
             pages = self.pages(name, "tags/list")
             return sorted(str(tag) for page in pages for tag in page["tags"] or ())
 
-    def pages(self, name: str, path: str) -> Iterator[Any]:
+    def pages(self, name: str, path: str, **options: Any) -> Iterator[Any]:
         """A listing, page by page. One that the registry does not have has none."""
-        response, seen = self.get(name, path), set()
+        response, seen = self.get(name, path, **options), set()
         while response is not None and response.url not in seen:
             seen.add(response.url)
             yield response.json()

@@ -57,9 +57,10 @@ def _in_settings(settings: Any, host: str) -> Login | None:
     entries = settings.get("auths") or {}
     # Older clients wrote whole addresses as keys.
     key = next((k for k in entries if k.rpartition("://")[2].partition("/")[0] in names), None)
-    key = host if host in entries else key
-    helper = (settings.get("credHelpers") or {}).get(host) or settings.get("credsStore")
-    if helper and (login := _ask_helper(helper, key or host)):
+    key = host if host in entries else key or (f"https://{names[1]}/v1/" if names[1] else host)
+    helpers = settings.get("credHelpers") or {}
+    helper = helpers.get(host) or helpers.get(key) or settings.get("credsStore")
+    if helper and (login := _ask_helper(helper, key)):
         return login
     entry = entries.get(key) or {}
     if token := entry.get("identitytoken"):

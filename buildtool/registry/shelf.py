@@ -6,10 +6,10 @@ Each is a small OCI artifact in one repository, tagged with its kind and the has
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from buildtool.errors import HostError, UnreachableError
+from buildtool.errors import CheckError, HostError, UnreachableError
 from buildtool.fetch.cache import Cache, require_space
 from buildtool.oci import formats
 from buildtool.oci.layer import Layer
@@ -30,16 +30,35 @@ class Shelf:
     registry: Registry
     cache: Cache
     _refused: bool = False
+    _unusable: set[str] = field(default_factory=set)
+    _warned: set[str] = field(default_factory=set)
 
     def has(self, kind: str, key: str) -> bool:
+        tag = f"{kind}-{key}"
         with suppress(DeniedError):
-            return self.registry.manifest(REPOSITORY, f"{kind}-{key}") is not None
+            return tag not in self._unusable and bool(self.registry.manifest(REPOSITORY, tag))
         return False
 
     def find(self, kind: str, key: str) -> Any:
         """The record, whose files are in the cache afterwards; or None."""
-        # Registries say "denied" of a repository that does not exist yet.
-        with suppress(DeniedError), self.registry.reading(f"the shared {kind} {key[:12]}"):
+        try:
+            return self._read(kind, key)
+        except UnreachableError:
+            raise
+        except (HostError, CheckError) as error:
+            self._unusable.add(f"{kind}-{key}")
+            # Some registries say "denied" of a repository that does not exist yet.
+            if not (isinstance(error, DeniedError) and self.registry.session.login):
+                self._warn(f"cannot take from {self.registry}/{REPOSITORY}: {error.message}")
+        return None
+
+    def _warn(self, problem: str) -> None:
+        if problem not in self._warned:
+            self._warned.add(problem)
+            say(f"warning: {problem}")
+
+    def _read(self, kind: str, key: str) -> Any:
+        with self.registry.reading(f"the shared {kind} {key[:12]}"):
             if found := self.registry.manifest(REPOSITORY, f"{kind}-{key}"):
                 config, files = found.document["config"], found.document["layers"]
                 if config["mediaType"] == _RECORD:
@@ -74,7 +93,7 @@ class Shelf:
             raise
         except HostError as error:
             self._refused = True
-            say(f"warning: nothing is shared in {registry}/{REPOSITORY}: {error.message}")
+            self._warn(f"nothing is shared in {registry}/{REPOSITORY}: {error.message}")
 
     def _fetch(self, file: formats.Json) -> None:
         sha256 = formats.hex_of(file["digest"])

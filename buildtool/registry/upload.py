@@ -16,6 +16,10 @@ class WrongDigestError(HostError):
     """What was sent, whole and in one go, does not have the digest that it was said to have."""
 
 
+class _ResumeRefusedError(Exception):
+    """Some registries tell how much they have, and then do not take the rest."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Blob:
     """`read` gives the content from an offset on."""
@@ -59,10 +63,13 @@ class Upload:
         if self.obtain(blob.digest, mount_from):
             return False
         location, offset, furthest, failures = self._start(), 0, 0, 0
+        resumable = True
         while True:
             try:
                 self._finish(blob, self._patch(blob, location, offset), resumed=offset > 0)
                 return True
+            except _ResumeRefusedError:
+                resumable = False
             except PassingError as error:
                 failures += 1
                 if failures >= network.ATTEMPTS:
@@ -71,7 +78,7 @@ class Upload:
             # The registry may have finished, and only its answer have been lost.
             if self.obtain(blob.digest, None):
                 return True
-            location, offset = self._resume(location, blob.size)
+            location, offset = self._resume(location, blob.size if resumable else 0)
             # A link that keeps breaking but keeps delivering is worth staying on.
             failures, furthest = 0 if offset > furthest else failures, max(furthest, offset)
 
@@ -97,6 +104,8 @@ class Upload:
             body=lambda: blob.read(offset),
             attempts=1,
         )
+        if offset and response.is_client_error:
+            raise _ResumeRefusedError
         self._require(response)
         return self._location(response)
 
@@ -104,10 +113,10 @@ class Upload:
         # Appended as it is: the query may be signed, and must not be spelt anew.
         url = f"{location}{'&' if location.query else '?'}digest={blob.digest}"
         response = self.session.request("PUT", url, self.scopes, attempts=1)
-        if "DIGEST_INVALID" in (said := describe(response)):
+        if "DIGEST_INVALID" in describe(response):
             self._cancel(location)
             if resumed:
-                raise self.session.broken(said)
+                raise _ResumeRefusedError
             raise WrongDigestError(
                 f"{self.session.address.host} received other bytes than {blob.digest} names",
                 next_step="run it again, and check any proxy in between",

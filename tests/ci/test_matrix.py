@@ -28,9 +28,18 @@ def test_only_cells_whose_plan_changed_are_kept(site):
     site.target("second", SLIM | {"gpus": ["a100"]})
     site.project("new")
     assert changed(middle) == ["one:second", "two:second", "new:tiny", "new:second"]
-    assert len(changed("0" * 40)) == len(changed("")) == 6
+    assert len(changed("0" * 40)) == len(changed("f" * 40)) == len(changed("")) == 6
     assert "fetch-depth: 0" in site.error("list", "--changed-since=--absent", code=2)
     assert git(site.folder, "diff", "--cached", "--name-only") == ""
+
+
+def test_in_the_tools_own_checkout_a_change_to_the_probe_changes_every_cell(site):
+    site.project("app")
+    site.run("lock")
+    start = commit(site.root, {"buildtool/probe/report.py": ""})
+    assert site.json("list", "--changed-since", start) == []
+    write_files(site.root, {"buildtool/probe/report.py": "A = 1"})
+    assert len(site.json("list", "--changed-since", start)) == 1
 
 
 @pytest.fixture

@@ -117,12 +117,12 @@ def test_a_build_killed_at_any_request_leaves_no_bad_tag_or_entry(
     site.run("lock")
     new_cache("killed")
     front = serve(registry)
-    for limit in (3, 12, 20, 28, 36, 44, 52):
+    for limit in (3, 12, 20, 28, 36, 44):
         count = itertools.count(1)
         process = site.spawn("build", "other", "--push", front.address)
         front.before = lambda *_, p=process, c=count, n=limit: next(c) == n and p.kill()
         process.communicate()
-        assert process.returncode == -9 or limit > 12
+        assert process.returncode == -9
         for tag in registry.tags("other"):
             run_tool("crane", "validate", "--fast", "--remote", f"{registry.address}/other:{tag}")
         for record in map(Record.read, site.cache.root.glob("layers/*.json")):

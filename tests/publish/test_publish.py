@@ -75,6 +75,7 @@ def test_no_report_no_name(entry, refusal):
         ({"cell": "other:tiny"}, "is for another image, of other:tiny"),
         ({"key": None}, "names no image"),
         ({"inputs": "0" * 64}, "ran in another image"),
+        ({"environment": {"devices": [{"name": "T4", "arch": "sm_75"}]}}, "does not serve"),
         ({"in_image": False}, "reached level none"),
         ({"complete": False}, "reached level none"),
     ],
@@ -87,6 +88,43 @@ def test_a_reports_own_word_on_its_level_does_not_count(entry, report, refusal):
     file = report(entry, device="cpu")
     file.write_text(json.dumps(json.loads(file.read_text()) | {"level": "gpu"}))
     assert "reached level cpu" in refusal("--report", file)
+    data = json.loads(report(entry).read_text())
+    for change, code in (({"status": "not run", "waived": True}, 1), ({"status": "error"}, 2)):
+        file.write_text(json.dumps(data | {"checks": [c | change for c in data["checks"]]}))
+        refusal("--report", file, code=code)
+
+
+def test_a_machine_that_pushed_earlier_does_not_move_the_tag_back(site, entry, report, refusal):
+    report(entry, site.cache.root / "reports" / entry["key"][:16] / "a")
+    site.project("app", "env: {NEW: yes}")
+    assert "has no candidate of app:tiny as it is now" in refusal()
+
+
+@pytest.mark.parametrize("referrers", ["served", 400, 429])
+def test_attachments_work_with_and_without_the_referrers_interface(
+    site, serve, registry, report, referrers
+):
+    site.project("app")
+    front = serve(registry)
+    front.referrers = referrers
+    (entry,) = site.json("build", "--no-bytecode", "--push", front.address)
+    site.run("publish", "--registry", front.address, "--report", report(entry))
+    assert site.json("pull", "app:tiny", "--registry", front.address, "--dry-run")["level"] == "gpu"
+    has_fallback = entry["digest"].replace(":", "-") in registry.tags("app")
+    assert has_fallback == (referrers != "served")
+
+
+def test_a_damaged_shared_record_is_done_without_and_mended(
+    site, registry, entry, push, monkeypatch
+):
+    for tag in registry.tags("buildtool-cache"):
+        record = registry.manifest("buildtool-cache", tag).json()["config"]["digest"]
+        registry.http.delete(f"team/buildtool-cache/blobs/{record}").raise_for_status()
+    for cache, downloads in (("second", True), ("third", False)):
+        monkeypatch.setenv("BUILDTOOL_CACHE", str(site.folder / cache))
+        site.index.downloads.clear()
+        assert push()[0]["digest"] == entry["digest"]
+        assert bool(site.index.downloads) == downloads
 
 
 @pytest.mark.parametrize("text", ["{\n,", "[]", '{"version": 1}', '{"version": 2}', "[" * 10**5])
@@ -109,6 +147,7 @@ def test_a_failure_on_this_machine_voids_earlier_passes(site, registry, entry, r
     report(entry, kept / "a")
     report(entry, kept / "b", created="2026-01-02T00:00:00Z", failed=["smoke"])
     assert "it failed smoke" in refusal()
+    assert "it failed smoke" in refusal("--report", kept / "a")
     report(entry, kept / "c", created="2026-01-03T00:00:00Z")
     assert site.json("publish", "--registry", registry.address)[0]["level"] == "gpu"
 
@@ -138,7 +177,8 @@ def test_a_recipe_can_forbid_publishing_and_its_image_remembers(site, push, repo
     file = report(push()[0])
     assert "forbids publishing: it has no licence" in refusal("--report", file, code=2)
     site.project("app")
-    assert "forbids publishing: it has no licence" in refusal("--report", file, code=2)
+    older = ("--candidate", file.parent.name)
+    assert "forbids publishing: it has no licence" in refusal("--report", file, *older, code=2)
 
 
 def test_an_interrupted_publish_leaves_the_old_tag_whole(

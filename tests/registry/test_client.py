@@ -2,6 +2,7 @@ import json
 import os
 import random
 from io import BytesIO
+from types import SimpleNamespace
 
 import pytest
 
@@ -29,7 +30,17 @@ def stored(registry, name="app"):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "team", "a b.example", "a.example/app:tag", "a.example:99999", "-x", "a.b//c"],
+    [
+        "",
+        "team",
+        "a b.example",
+        "a.example/app:tag",
+        "a.example:99999",
+        "-x",
+        "127.0.0.999:5000",
+        "[:]:5000",
+        "a.b//c",
+    ],
 )
 def test_what_is_not_a_registry_is_refused(text):
     with pytest.raises(InputError, match="is not a registry"):
@@ -74,6 +85,15 @@ def test_an_upload_that_the_registry_forgot_starts_again(serve, registry):
     assert stored(registry) == DATA
 
 
+@pytest.mark.parametrize("refusal", [400, 416])
+def test_a_registry_that_will_not_resume_gets_the_blob_whole(serve, registry, refusal):
+    front = serve(registry)
+    front.faults = {"PATCH": ["drop", refusal]}
+    client(front).put_blob("app", BLOB)
+    assert [size for method, _, _, size in front.seen if method == "PATCH"][-1] == len(DATA)
+    assert stored(registry) == DATA
+
+
 def test_a_lost_answer_costs_no_second_upload(serve, registry):
     front = serve(registry)
     front.faults = {"PUT": ["mute"], "POST": ["mute"], "HEAD": [502]}
@@ -90,7 +110,7 @@ def test_a_registry_that_only_fails_ends_in_an_error(serve, registry):
 
 def test_429_is_waited_out_for_as_long_as_it_asks(serve, registry, monkeypatch):
     pauses = []
-    monkeypatch.setattr("buildtool.network.pause", lambda _, asked=0: pauses.append(asked))
+    monkeypatch.setattr("buildtool.network.time", SimpleNamespace(sleep=pauses.append))
     front = serve(registry)
     front.faults = {"POST": [429], "PATCH": [429]}
     client(front).put_blob("app", BLOB)

@@ -26,6 +26,8 @@ class Front(ThreadingHTTPServer):
         self.address = f"{self.host}/team"
         self.faults, self.seen, self.granted = {}, [], {}
         self.keeps_broken_uploads = self.mounts = True
+        # None leaves them to the registry; `served` lists them here; a status refuses them.
+        self.referrers, self.attached = None, {}
         self.before = lambda method, path: None
         # The real registry forgets a broken upload, because its state travels in the address.
         self.moved = {}
@@ -63,6 +65,10 @@ class _Handler(BaseHTTPRequestHandler):
         server.seen.append((method, self.path, self.headers, len(body)))
         if isinstance(fault, int):
             return self._answer(fault, {"Retry-After": "1"} if fault == 429 else {})
+        if "/referrers/" in self.path and server.referrers:
+            index = {"manifests": server.attached.get(self.path.rpartition("/")[2], [])}
+            status = 200 if server.referrers == "served" else server.referrers
+            return self._answer(status, {}, json.dumps(index).encode())
         if server.storage and method == "GET" and "/blobs/sha256:" in self.path:
             return self._answer(307, {"Location": f"http://{server.storage.host}{self.path}"})
         path = server.moved.get(self.path, self.path)
@@ -77,6 +83,14 @@ class _Handler(BaseHTTPRequestHandler):
         if fault == "mute" or (fault == "drop" and method != "GET"):
             return None
         passed = {k: v for k, v in answer.headers.items() if k.lower() not in _DROPPED}
+        if server.referrers == "served" and method == "PUT" and b'"subject"' in body:
+            document = json.loads(body)
+            entry = {
+                "digest": passed["docker-content-digest"],
+                "artifactType": document["artifactType"],
+            }
+            passed["OCI-Subject"] = document["subject"]["digest"]
+            server.attached.setdefault(passed["OCI-Subject"], []).append(entry)
         return self._answer(answer.status_code, passed, answer.content, cut=fault == "drop")
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = serve
