@@ -75,6 +75,8 @@ def measure(bench: Bench, route: Route, folder: Path, last: bool) -> tuple[Cost,
             image = route.go(registry)
         print(f"{time.strftime('%X')} {route.name}: {cost}", flush=True)
         imported = first_import(bench, route, image) if image and last else None
+        if imported:
+            print(f"  pull and import: {imported:.0f} s", flush=True)
         bench.empty_engines()
     return cost, imported
 
@@ -89,7 +91,7 @@ def report(results: Sequence[tuple[Route, Sequence[Cost], float | None]]) -> Non
             f"{median:.1f} s",
             ", ".join(f"{cost.seconds:.0f}" for cost in costs),
             f"{min(peers) / median:.2f}" if peers else "",
-            f"{max(cost.disk for cost in costs) / 1e9:.1f} GB",
+            f"{statistics.median(cost.disk for cost in costs) / 1e9:.1f} GB",
             f"{max(cost.memory for cost in costs) / 1e6:.0f} MB" if imported else "",
             f"{imported:.0f} s" if imported else "",
         ]
@@ -106,10 +108,14 @@ def main() -> None:
     results = []
     with tempfile.TemporaryDirectory(prefix="bench-") as name, private_docker(Path(name, "d")):
         bench = prepare(options.cell, Path(name))
-        for route in bench.routes():
-            if any(text in route.name for text in options.route or [""]):
-                lasts = [number == options.runs - 1 for number in range(options.runs)]
-                runs = [measure(bench, route, Path(name), last) for last in lasts]
+        wanted = [r for r in bench.routes() if any(t in r.name for t in options.route or [""])]
+        # The routes of a group take turns, so that a machine's slow minutes hit them alike.
+        for group in (wanted[:3], wanted[3:]):
+            rounds = [
+                [measure(bench, route, Path(name), number == options.runs - 1) for route in group]
+                for number in range(options.runs)
+            ]
+            for route, runs in zip(group, zip(*rounds, strict=True), strict=True):
                 results.append((route, [cost for cost, _ in runs], runs[-1][1]))
     report(results)
 
