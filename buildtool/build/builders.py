@@ -84,6 +84,8 @@ class Builders:
             if reason := plan.cell.forbid_publish:
                 say(f"warning: push {plan.cell.id} to a private registry only: {reason}")
             self._destination.registry.require_writable(plan.cell.project)
+        if options.archive and options.archive.exists() and not options.archive.is_file():
+            raise InputError(f"{options.archive} is not a file", next_step="give --archive a file")
         if self._source:
             from buildtool.registry.kernels import take_kernels
 
@@ -171,6 +173,8 @@ class Builders:
         bill = make_sbom(plan, image, installed, shelf.cache)
         note_candidate(shelf.registry, plan.cell, pushed, bill, shelf.cache)
         share_kernels(plan, shelf)
+        if self.options.base == "auto" and image.labels.get(settings.ORIGIN_LABEL) == "bootstrap":
+            say("warning: this image stands on the bootstrapped Debian that was kept from before")
         return pushed
 
     @cached_property

@@ -15,6 +15,13 @@ from pathlib import Path
 _TARGET = re.compile(r"([\w.]+)\s*:\s*([\w.]+)\s*(\[.*\])?")
 
 
+def shebang(interpreter: str) -> str:
+    """The kernel would split the path at a space, and `env -S` does not."""
+    if re.fullmatch(r"\S+", interpreter):
+        return f"#!{interpreter}"
+    return "#!/usr/bin/env -S '{}'".format(re.sub(r"([\\'])", r"\\\1", interpreter))
+
+
 def launchers(entry_points: str, interpreter: str) -> dict[str, bytes]:
     """By name, from the text of an entry_points.txt. Raises ValueError if that is not valid."""
     parser = configparser.ConfigParser(delimiters="=", interpolation=None, strict=False)
@@ -29,7 +36,7 @@ def launchers(entry_points: str, interpreter: str) -> dict[str, bytes]:
             if "/" in name or not (match := _TARGET.fullmatch(target)):
                 raise ValueError(f"`{name} = {target}` is not a valid script")
             found[name] = (
-                f"#!{interpreter}\nfrom {match[1]} import {match[2].partition('.')[0]}\n\n"
+                f"{shebang(interpreter)}\nfrom {match[1]} import {match[2].partition('.')[0]}\n\n"
                 f'if __name__ == "__main__":\n    raise SystemExit({match[2]}())\n'
             ).encode()
     return found

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from buildtool.build import settings
 from buildtool.build.render import TEMPLATES, cell_dockerfile, render
-from buildtool.config.cell import Cell, LocalSource
+from buildtool.config.cell import SSHD, Cell, LocalSource
 from buildtool.config.workspace import RECIPE_FILE
 from buildtool.errors import InputError
 from buildtool.fetch.compiled import kernel_key
@@ -41,21 +41,46 @@ class Overlay:
 
 def make_overlay(plan: Plan) -> Overlay:
     cell = plan.cell
-    probe = without_private(whole_tree(PACKAGE / "probe"))
-    copies = {f"{settings.TOOL}/lib/buildtool_probe/{name}": path for name, path in probe.items()}
+    copies = {
+        f"{settings.TOOL}/lib/buildtool_{package}/{name}": path
+        for package in ("probe", "tasks")
+        for name, path in without_private(whole_tree(PACKAGE / package)).items()
+    }
     copies |= {f"{settings.SCRIPTS}/{name}": path for name, path in _scripts(cell).items()}
     texts = {
         settings.ENTRYPOINT: (TEMPLATES / "entry.sh").read_text(encoding="utf-8"),
-        "/usr/local/bin/buildtool-check": render("check.py.j2", target=cell.target),
+        **programs("/usr/local/bin", f"#!{cell.target.interpreter}", settings.TOOL),
         "/etc/profile.d/buildtool.sh": render("profile.sh.j2", cell=cell),
         settings.CONSTRAINTS: _constraints(plan),
     }
+    if SSHD in (task.command[0] for task in cell.tasks.values()):
+        texts[SSHD] = (TEMPLATES / "sshd.sh").read_text(encoding="utf-8")
     manifest = _manifest(plan, _smoke_script(cell, copies))
     files = [package.sha256 for package in plan.files] + list(map(kernel_key, plan.compilations))
     parts = [manifest, texts, tree_checksum(copies), files, cell_dockerfile(cell)]
     inputs = sha256_json([*parts, source_checksum(cell)])
-    texts[f"{settings.TOOL}/manifest.json"] = json.dumps(manifest | {"inputs": inputs}, indent=1)
+    texts[settings.MANIFEST] = json.dumps(manifest | {"inputs": inputs}, indent=1)
     return Overlay(copies=copies, texts=texts, inputs=inputs)
+
+
+def programs(folder: str, shebang: str, tool: str, *, installed: bool = False) -> dict[str, str]:
+    """`buildtool-check` and `buildtool-task`, for an image or an installed environment."""
+    given = [f"--manifest={tool}/manifest.json"] if installed else []
+    summaries = {
+        ("check", "probe"): "Check that this environment can train on this machine.",
+        ("task", "tasks"): "Start one of the recipe's tasks.",
+    }
+    return {
+        f"{folder}/buildtool-{name}": render(
+            "program.py.j2",
+            shebang=shebang,
+            summary=summary,
+            tool=tool,
+            package=f"buildtool_{package}",
+            arguments=given + ["--outside-image"] * (installed and name == "check"),
+        )
+        for (name, package), summary in summaries.items()
+    }
 
 
 def _scripts(cell: Cell) -> Tree:
@@ -100,6 +125,10 @@ def _manifest(plan: Plan, smoke_script: str | None) -> dict[str, object]:
         "imports": list(cell.imports),
         "workdir": settings.workdir(cell),
         "smoke": smoke and smoke | {"script": smoke_script},
+        "tasks": {name: task.model_dump(mode="json") for name, task in cell.tasks.items()},
+        "env": dict(cell.env),
+        "has_source": cell.source is not None,
+        "python_path": list(cell.python_path),
         "gpus": plan.catalog.cards_as_json(),
     }
 

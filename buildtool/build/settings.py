@@ -1,5 +1,6 @@
 """An image's paths, environment and labels, which every builder must agree on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -9,6 +10,7 @@ TOOL = "/opt/buildtool"
 SOURCE = "/opt/project/src"
 SCRIPTS = "/opt/project/scripts"
 CONSTRAINTS = f"{TOOL}/constraints.txt"
+MANIFEST = f"{TOOL}/manifest.json"
 SYSTEM_PACKAGES = f"{TOOL}/system-packages.tsv"
 TOOLKIT = "/usr/local/cuda"
 DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -20,6 +22,7 @@ AUDIT_LABEL = "buildtool.audit"
 CELL_LABEL = "buildtool.cell"
 TAG_LABEL = "org.opencontainers.image.version"
 FORBID_LABEL = "buildtool.forbid-publish"
+TASKS_LABEL = "buildtool.tasks"
 BACKEND_LABEL = "buildtool.backend"
 ORIGIN_LABEL = "buildtool.system.origin"
 SYSTEM_BASE_LABEL = "buildtool.system.base"
@@ -53,6 +56,11 @@ def system_commands(target: Target) -> list[str]:
         "/opt/venv/bin/python -m pip uninstall --quiet --yes --no-cache-dir setuptools",
         "mkdir -m 1777 /workspace",
     ]
+
+
+def after_packages(packages: Sequence[str]) -> list[str]:
+    """Installing sshd makes host keys, which are no secret once they are in an image."""
+    return ["rm -f /etc/ssh/ssh_host_*"] if "openssh-server" in packages else []
 
 
 def workdir(cell: Cell) -> str:
@@ -121,5 +129,6 @@ def cell_labels(cell: Cell) -> dict[str, str]:
         "buildtool.architectures": ",".join(cell.target.architectures),
         **({FORBID_LABEL: cell.forbid_publish} if cell.forbid_publish else {}),
         "buildtool.parts": ",".join(sorted(cell.chosen)),
-        "buildtool.manifest": f"{TOOL}/manifest.json",
+        "buildtool.manifest": MANIFEST,
+        TASKS_LABEL: ",".join(cell.tasks),
     }

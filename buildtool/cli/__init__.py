@@ -21,6 +21,11 @@ VERBS = {
     "validate": "Run the probe in built images.",
     "publish": "Name pushed images that a report has proven.",
     "pull": "Get the best published image for this host's GPUs.",
+    "run": "Start a task, a command or a shell on this host.",
+    "install": "Put a cell into a virtual environment, where there is no engine.",
+    "launch": "Write a job for Slurm, Kubernetes or the ISC, and submit it.",
+    "doctor": "Check this host, and say which targets would run on it.",
+    "explain": "Name the cause of a failure in a log, and its fix.",
     "cache": "List, prune or export the cache.",
 }
 

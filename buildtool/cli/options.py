@@ -112,11 +112,7 @@ source_options = _group(
     ("sources",),
     _many("--source", "sources", "PROJECT=PATH", "Use a local folder as the project's source."),
 )
-probe_options = _group(
-    "probing",
-    _probing,
-    ("require", "checks", "timeout"),
-    click.option("--require", type=click.Choice(LEVELS), help="Fail below this level."),
+_CHECK_OPTIONS = (
     _many(
         "--check",
         "checks",
@@ -128,6 +124,26 @@ probe_options = _group(
     click.option(
         "--timeout", type=click.IntRange(min=1), metavar="SECONDS", help="Each check's time limit."
     ),
+)
+check_options = _group("probing", _probing, ("checks", "timeout"), *_CHECK_OPTIONS)
+probe_options = _group(
+    "probing",
+    _probing,
+    ("require", "checks", "timeout"),
+    click.option("--require", type=click.Choice(LEVELS), help="Fail below this level."),
+    *_CHECK_OPTIONS,
+)
+working_copy_option = click.option(
+    "--source",
+    type=click.Path(exists=True, file_okay=False, path_type=Path, resolve_path=True),
+    metavar="PATH",
+    help="Run a copy of this working copy, with the recipe's edits.",
+)
+processes_option = click.option(
+    "--processes", type=click.IntRange(min=1), metavar="N", help="On a node. Default: one a GPU."
+)
+venv_option = click.option(
+    "--venv", type=FOLDER, metavar="DIR", help="Use what `install` put there, not an image."
 )
 candidate_option = click.option(
     "--candidate",

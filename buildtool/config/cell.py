@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 # The part that every CUDA cell has, which puts nvcc into the image.
 DEVEL = "devel"
+SSHD = "/usr/local/bin/buildtool-sshd"
 SLIM_INTERPRETER = "/opt/venv/bin/python"
 # Debian 12's.
 SLIM_GLIBC, SLIM_GLIBCXX = "2.36", "3.4.30"

@@ -9,6 +9,7 @@ from buildtool.catalog import Catalog, named_in
 from buildtool.catalog.kernels import CompileRecipe
 from buildtool.config.cell import (
     DEVEL,
+    SSHD,
     Cell,
     GitSource,
     Kernel,
@@ -20,12 +21,21 @@ from buildtool.config.cell import (
     Target,
 )
 from buildtool.config.document import KeyPath
-from buildtool.config.schema import Additions, PartSpec
+from buildtool.config.schema import Additions, PartSpec, TaskSpec
 from buildtool.errors import InputError, suggest
 from buildtool.files import user_path
 
 _DEVEL = PartSpec(
     description="nvcc and the CUDA headers, to compile inside the image", system=("ninja-build",)
+)
+_SSH = PartSpec(
+    description="sshd for one public key, tmux and rsync, as a GPU provider's template needs",
+    system=("openssh-server", "rsync", "tmux"),
+    tasks={
+        "ssh": TaskSpec(
+            command=(SSHD,), launcher="none", description="Serve ssh to the key in SSH_PUBLIC_KEY"
+        )
+    },
 )
 
 
@@ -136,6 +146,7 @@ def _part_layers(recipes: Sequence[Recipe], target: Target) -> dict[str, tuple[_
         )
     if target.spec.backend == "cuda" and not target.is_vendor:
         parts[DEVEL] = (recipes[-1], _DEVEL)
+    parts.setdefault("ssh", (recipes[-1], _SSH))
     return {
         name: (_Layer(recipe, ("parts", name), part), part)
         for name, (recipe, part) in parts.items()

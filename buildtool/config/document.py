@@ -45,7 +45,7 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
-    text = _read_text(path)
+    text = read_text(path)
     reader = _Reader(path, yaml.parse(text, Loader=_LOADER))
     try:
         data = reader.document()
@@ -67,7 +67,7 @@ def read_document(path: Path) -> Document:
     return Document(path=path, data={} if data is None else data, lines=reader.lines)
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as stream:
             raw = stream.read(MAX_BYTES + 1)

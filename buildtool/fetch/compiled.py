@@ -71,5 +71,6 @@ def require_compiled(compilation: Compilation, cell: str, cache: Cache) -> Packa
         return wheel
     raise HostError(
         f"{compilation.source.name} has not been compiled for {compilation.target.name}",
-        next_step=f"`buildtool build {cell}`, with the same parts, compiles it once",
+        next_step=f"`buildtool build {cell}`, with the same parts, compiles it once, where an "
+        "engine answers; after a --push there, --cache-from brings it here",
     )

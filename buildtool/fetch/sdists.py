@@ -10,11 +10,12 @@ from buildtool import programs
 from buildtool.config.cell import Target
 from buildtool.errors import CheckError
 from buildtool.fetch.cache import Cache, link_or_copy
-from buildtool.fetch.compiled import keep_wheel, recorded_wheel, write_record
+from buildtool.fetch.compiled import keep_wheel, recorded_wheel, require_compiled, write_record
 from buildtool.fetch.wheels import Fetcher
 from buildtool.files import sha256_json
 from buildtool.index import run_uv
 from buildtool.lock.pylock import Package
+from buildtool.plan import Plan
 from buildtool.progress import step
 
 # With no compiler, an extension fails at once instead of being built for the wrong machine.
@@ -46,6 +47,13 @@ def fetch_wheels(packages: Sequence[Package], target: Target, fetcher: Fetcher) 
     """Fetch the packages and return them as cached wheels."""
     fetcher.fetch(needed_files(packages, fetcher.cache), target)
     return [_as_wheel(package, fetcher.cache) for package in packages]
+
+
+def installable_wheels(plan: Plan, fetcher: Fetcher) -> list[Package]:
+    """The cell's own packages as wheels. Sdists are built, and plain wheels not yet fetched."""
+    kernels = [require_compiled(one, plan.cell.id, fetcher.cache) for one in plan.compilations]
+    built = fetch_wheels([p for p in plan.fetched if not p.is_wheel], plan.target, fetcher)
+    return [*(package for package in plan.fetched if package.is_wheel), *built, *kernels]
 
 
 def _as_wheel(package: Package, cache: Cache) -> Package:

@@ -31,6 +31,7 @@ SECTIONS = {
     "tmp": "work in progress",
     "logs": "build logs",
     "pushed": "the candidate last pushed of each cell",
+    "installs": "where each cell was last installed",
     "reports": "validation reports",
 }
 
@@ -55,7 +56,7 @@ def prune(cache: Cache, keep: Sequence[Plan], *, everything: bool, dry_run: bool
     with cache.in_use(exclusive=True):
         needed = {path for plan in keep for path in _needed(plan, cache)}
         # Kernels take hours to make again, and reports cannot be made again.
-        precious = () if everything else ("kernels", "reports", "systems", "pushed")
+        precious = () if everything else ("kernels", "reports", "systems", "pushed", "installs")
         kernels = [] if everything else _entries(cache, "kernels")
         needed |= {cache.blob(w.sha256) for r in kernels if (w := recorded_wheel(r, cache))}
         needed |= set() if everything else set(_layers(cache, needed))

@@ -57,6 +57,13 @@ def find_host(catalog: Catalog, gpus: Sequence[str] = (), driver: str | None = N
     return Host(gpus=tuple(found), driver=driver or version, machine=machine)
 
 
+def host_if_any(catalog: Catalog, gpus: Sequence[str], driver: str | None) -> Host | None:
+    try:
+        return find_host(catalog, gpus, driver)
+    except NoGpuError:
+        return None
+
+
 def _ask(said: list[str], program: str, *arguments: str) -> str:
     if not shutil.which(program):
         return ""

@@ -123,7 +123,7 @@ def obstacles(checks: Iterable[Check], level: str) -> dict[str, str]:
         elif check.status == FAILED:
             found[name] = FAILED
         elif check.status == NOT_RUN:
-            if not check.waived:
+            if not check.waived or name == "smoke":
                 found[name] = check.detail
         elif name == "smoke" and check.device != level:
             found[name] = f"it did not run on the {level.upper()}"

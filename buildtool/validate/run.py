@@ -34,6 +34,11 @@ class Probing:
     checks: Sequence[str] = ()
     timeout: int | None = None
 
+    @property
+    def arguments(self) -> list[str]:
+        limit = [f"--timeout={self.timeout}"] if self.timeout else []
+        return [*(f"--check={name}" for name in self.checks), *limit]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
@@ -80,12 +85,9 @@ def validate(engine: Engine, image: Image, probing: Probing, reports: Path) -> E
             f"{image.name} has no probe: buildtool did not build it",
             next_step="name an image that `buildtool build` made",
         )
-    command = ["buildtool-check", "--out", _OUT, "--key", image.key]
-    command += [f"--check={name}" for name in probing.checks]
-    command += [f"--timeout={probing.timeout}"] if probing.timeout else []
+    command = ["buildtool-check", "--out", _OUT, "--key", image.key, *probing.arguments]
     gpus = gpu_options(engine, image.labels[settings.BACKEND_LABEL])
-    stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
-    folder = ignored_folder(reports / image.key[:16]) / f"{stamp}-{secrets.token_hex(2)}"
+    folder = new_report_folder(reports / image.key[:16])
 
     say(f"validate {image.name} ...")
     # By id, since another build may move the name while the probe runs.
@@ -100,15 +102,23 @@ def validate(engine: Engine, image: Image, probing: Probing, reports: Path) -> E
             if gpus
             else f"check that `{engine.kind} run` works for {image.platform} images",
         )
-    report = json.loads((folder / "report.json").read_text(encoding="utf-8"))
-    report["image"] = image.name
-    report["system"] = {
+    system = {
         "origin": image.labels.get(settings.ORIGIN_LABEL, "registry"),
         "base": image.labels.get(settings.SYSTEM_BASE_LABEL, ""),
     }
+    return keep_report(folder, {"image": image.name, "system": system})
+
+
+def new_report_folder(parent: Path) -> Path:
+    stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
+    return ignored_folder(parent) / f"{stamp}-{secrets.token_hex(2)}"
+
+
+def keep_report(folder: Path, facts: dict[str, Any]) -> Evidence:
+    """Add what only the host knows to the probe's report, and write its page."""
+    report = json.loads((folder / "report.json").read_text(encoding="utf-8")) | facts
     write_atomically(folder / "report.json", json.dumps(report, indent=2) + "\n")
     evidence = Evidence(report=report, folder=folder)
-
     write_atomically(evidence.page, render_page(report, folder))
     return evidence
 

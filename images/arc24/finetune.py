@@ -16,6 +16,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+WORKSPACE = os.environ.get("BUILDTOOL_WORKSPACE", "/workspace")
 SCRIPT = Path("scripts", "fine-tuning.py")
 PROMPT = "output-from-examples-v1"
 
@@ -43,10 +44,10 @@ def script_arguments(given: Sequence[str]) -> list[str]:
     defaults = [f"--n_gpus={ranks}", "--device_map=None", "--report_to=tensorboard"]
     # The script adds up repeated --train_datasets, so a default could not be overridden later.
     if not options.train_datasets:
-        options.train_datasets = [["/workspace/data/train.json", PROMPT]]
+        options.train_datasets = [[f"{WORKSPACE}/data/train.json", PROMPT]]
         defaults += ["--train_datasets", *options.train_datasets[0]]
     if not options.val_dataset:
-        options.val_dataset = ["/workspace/data/val.json", PROMPT]
+        options.val_dataset = [f"{WORKSPACE}/data/val.json", PROMPT]
         defaults += ["--val_dataset", *options.val_dataset]
     for file, _ in (*options.train_datasets, options.val_dataset):
         if not Path(file).is_file():

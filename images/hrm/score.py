@@ -5,14 +5,17 @@ checkpoint=PATH is a checkpoint, or a run's folder for its newest. Other argumen
 
 from __future__ import annotations
 
+import os
 import sys
 from pathlib import Path
 
 from upstream import newest_checkpoint, run
 
+WORKSPACE = os.environ.get("BUILDTOOL_WORKSPACE", "/workspace")
+
 
 def main() -> None:
-    given = Path("/workspace/out/hrm")
+    given = Path(f"{WORKSPACE}/out/hrm")
     others = []
     for argument in sys.argv[1:]:
         if argument in ("-h", "--help"):

@@ -14,9 +14,10 @@ from typing import Any
 
 from upstream import newest_checkpoint, run, watch_metrics
 
+WORKSPACE = os.environ.get("BUILDTOOL_WORKSPACE", "/workspace")
 SETTINGS = {
-    "data_path": "/workspace/data/sudoku-extreme-1k-aug-1000",
-    "checkpoint_path": "/workspace/out/hrm",
+    "data_path": f"{WORKSPACE}/data/sudoku-extreme-1k-aug-1000",
+    "checkpoint_path": f"{WORKSPACE}/out/hrm",
     "epochs": "20000",
     "eval_interval": "2000",
     "lr": "1e-4",

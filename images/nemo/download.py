@@ -11,12 +11,15 @@ from __future__ import annotations
 import argparse
 import hashlib
 import http.client
+import os
 import re
 import shutil
 import urllib.request
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
+
+WORKSPACE = os.environ.get("BUILDTOOL_WORKSPACE", "/workspace")
 
 
 def expand(address: str) -> list[str]:
@@ -86,7 +89,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("addresses", nargs="+", metavar="ADDRESS")
-    parser.add_argument("--out", type=Path, default=Path("/workspace/data/raw"), help="a folder")
+    parser.add_argument("--out", type=Path, default=Path(f"{WORKSPACE}/data/raw"), help="a folder")
     options = parser.parse_args(arguments)
     files = plan(options.addresses)
     options.out.mkdir(parents=True, exist_ok=True)

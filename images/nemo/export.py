@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,6 +19,7 @@ from typing import Any
 import runs
 from vocabulary import Vocabulary
 
+WORKSPACE = os.environ.get("BUILDTOOL_WORKSPACE", "/workspace")
 GPT2_NAMES = {
     "self_attention.linear_qkv.layer_norm_": "ln_1.",
     "self_attention.linear_qkv.": "attn.c_attn.",
@@ -74,7 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("checkpoint", type=Path, help="a checkpoint, or a run for its newest one")
-    parser.add_argument("--out", type=Path, default=Path("/workspace/out/exported"))
+    parser.add_argument("--out", type=Path, default=Path(f"{WORKSPACE}/out/exported"))
     options = parser.parse_args(arguments)
     checkpoint = find_checkpoint(options.checkpoint)
     if options.out.exists() and (options.out.is_file() or any(options.out.iterdir())):

@@ -21,6 +21,7 @@ from pathlib import Path
 from runs import SHAPES
 from vocabulary import Vocabulary, vocabulary_digest
 
+WORKSPACE = os.environ.get("BUILDTOOL_WORKSPACE", "/workspace")
 SUFFIXES = (".jsonl", ".jsonl.zst")
 # Megatron drops a whole document if one of its sentences is longer than this.
 LONGEST_SENTENCE = 512
@@ -118,14 +119,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("shards", nargs="*", type=Path, default=[Path("/workspace/data/raw")])
+    parser.add_argument("shards", nargs="*", type=Path, default=[Path(f"{WORKSPACE}/data/raw")])
     parser.add_argument("--model", choices=SHAPES, default="gpt")
     parser.add_argument("--vocabulary", type=Path, required=True)
     parser.add_argument("--out", metavar="PREFIX", help="default: /workspace/data/MODEL")
     parser.add_argument("--key", default="text", help="the field that holds the text")
     parser.add_argument("--workers", type=int, default=min(16, os.cpu_count() or 1))
     options = parser.parse_args(arguments)
-    prefix = options.out or f"/workspace/data/{options.model}"
+    prefix = options.out or f"{WORKSPACE}/data/{options.model}"
     shards = find_shards(options.shards)
     digest = vocabulary_digest(options.vocabulary)
     if options.model == "mt5" and options.vocabulary.suffix != ".model":

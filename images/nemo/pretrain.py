@@ -18,6 +18,7 @@ from typing import Any
 import runs
 from vocabulary import vocabulary_digest
 
+WORKSPACE = os.environ.get("BUILDTOOL_WORKSPACE", "/workspace")
 # One document in a hundred is held out for validation.
 FEWEST_DOCUMENTS = 100
 
@@ -74,8 +75,10 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     options.stop_at = options.stop_at or options.steps
     if options.stop_at > options.steps:
         parser.error(f"--stop-at {options.stop_at} lies past --steps {options.steps}")
-    options.data = options.data or [f"/workspace/data/{options.model}"]
-    options.out = (options.out or Path(f"/workspace/out/{options.model}-{options.size}")).absolute()
+    options.data = options.data or [f"{WORKSPACE}/data/{options.model}"]
+    options.out = (
+        options.out or Path(f"{WORKSPACE}/out/{options.model}-{options.size}")
+    ).absolute()
     return options
 
 

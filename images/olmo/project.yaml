@@ -25,6 +25,7 @@ parts:
           - jupyter
           - lab
           - --config=/opt/project/scripts/jupyter.json
+          - --ServerApp.root_dir=/workspace
   upstream:
     description: OLMo's repository at v0.6.0, for its training script and official configs
     source: {git: https://github.com/allenai/OLMo, commit: 1fab8a3227d6f5f5189b81a5a997dfe7af415ef4}

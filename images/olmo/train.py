@@ -14,6 +14,7 @@ import json
 import logging
 import os
 import random
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -112,7 +113,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     if options.batch_size % int(os.environ.get("WORLD_SIZE", "1")):
         parser.error("--batch-size must be a multiple of the number of ranks")
     if options.fsdp and not torch.cuda.is_available():
-        parser.error("--fsdp needs a GPU")
+        print("warning: there is no GPU, so this trains on the CPU, without FSDP", file=sys.stderr)
+        options.fsdp = False
     saved = newest_checkpoint(options.out)
     if options.resume and not saved:
         parser.error(f"there is no checkpoint in {options.out} to resume from")

@@ -18,9 +18,9 @@ from buildtool.build.direct.schedule import Job, Schedule
 from buildtool.build.direct.store import LayerStore
 from buildtool.build.direct.system import SystemStore
 from buildtool.build.overlay import Overlay, make_overlay
-from buildtool.fetch.compiled import compiled_wheel, require_compiled
+from buildtool.fetch.compiled import compiled_wheel
 from buildtool.fetch.records import Record
-from buildtool.fetch.sdists import fetch_wheels
+from buildtool.fetch.sdists import installable_wheels
 from buildtool.fetch.sources import source_checksum
 from buildtool.fetch.wheels import Fetcher
 from buildtool.files import human_size, sha256_json
@@ -82,13 +82,10 @@ class DirectBuilder:
         return Built(image=image, system=system)
 
     def _own_wheels(self, plan: Plan) -> list[Package]:
-        """What must be built first is built. The other wheels may never need fetching."""
         cache = self.fetcher.cache
         if self.compile_kernels and not all(compiled_wheel(c, cache) for c in plan.compilations):
             self.compile_kernels(plan)
-        kernels = [require_compiled(one, plan.cell.id, cache) for one in plan.compilations]
-        built = fetch_wheels([p for p in plan.fetched if not p.is_wheel], plan.target, self.fetcher)
-        return [*(package for package in plan.fetched if package.is_wheel), *built, *kernels]
+        return installable_wheels(plan, self.fetcher)
 
     def _maker(self, plan: Plan, system: Record, pool: ThreadPoolExecutor) -> LayerMaker:
         cache, version = self.fetcher.cache, plan.target.spec.python
@@ -121,7 +118,7 @@ class DirectBuilder:
         if plan.cell.has_toolkit:
             inputs = key("nvcc", spec.toolkit, spec.platform, [wheel.sha256 for wheel in base])
             write = partial(trees.toolkit_layer, maker, plan, self.fetcher)
-            jobs.append(Job(key=inputs, write=write, needs=base))
+            jobs.append(Job(key=inputs, write=write, needs=base, shared=True))
         if plan.cell.source:
             write = partial(trees.source_layer, maker, staged)
             jobs.append(Job(key=key("source", source_checksum(plan.cell)), write=write))

@@ -62,6 +62,8 @@ class Python:
         loader = next(libraries.glob("ld-linux*"), libraries / "ld-linux")
         command = [loader, Path("--library-path"), libraries, self.program]
         settings = {"PYTHONHOME": str(self.root), "PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
+        # Or malloc gives the compiler's memory back after each file, and faults it in again.
+        settings["MALLOC_TOP_PAD_"] = str(64 << 20)
         with tempfile.TemporaryFile(dir=out.parent) as sources, out.open("wb") as results:
             for path, source in batch.items():
                 for data in (f"/{path}".encode("utf-8", "surrogateescape"), source.read()):

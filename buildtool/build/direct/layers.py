@@ -46,7 +46,7 @@ class LayerMaker:
             files: dict[str, tuple[File, Package]] = {}
             for wheel in group.wheels:
                 stream = stack.enter_context(self.cache.blob(wheel.sha256).open("rb"))
-                with self._blaming(wheel):
+                with blaming(wheel, self.cache):
                     own = lay_out(wheel.name, read_entries(stream), self.scheme)
                 files |= {path: (file, wheel) for path, file in own.items()}
             sources = {
@@ -57,12 +57,12 @@ class LayerMaker:
             writer, bytecode = stack.enter_context(self._writer(sources))
             for path in sorted(files.keys() - self._replaced(sources)):
                 file, wheel = files[path]
-                with self._blaming(wheel):
+                with blaming(wheel, self.cache):
                     if isinstance(file.content, bytes):
                         writer.add_bytes(path, file.mode, file.content)
                     else:
                         writer.add_entry(path, file.mode, file.content, wheel.sha256)
-            with self._blaming(group.wheels[0]):
+            with blaming(group.wheels[0], self.cache):
                 for path, data in bytecode:
                     writer.add_bytes(path, 0o644, data)
             return writer.finish(group.title, self.cache)
@@ -106,20 +106,21 @@ class LayerMaker:
         ):
             yield LayerWriter(own), bytecode
 
-    @contextmanager
-    def _blaming(self, wheel: Package) -> Iterator[None]:
-        try:
-            yield
-        except CorruptError as error:
-            if self.cache.evict_if_damaged(wheel.sha256):
-                raise CheckError(
-                    f"the cache's copy of {wheel.filename} was damaged, and has been removed",
-                    next_step="build again",
-                ) from error
+
+@contextmanager
+def blaming(wheel: Package, cache: Cache) -> Iterator[None]:
+    try:
+        yield
+    except CorruptError as error:
+        if cache.evict_if_damaged(wheel.sha256):
             raise CheckError(
-                f"{wheel.filename} is refused: {error}",
-                next_step=f"pin another release of {wheel.name}, and tell its authors",
+                f"the cache's copy of {wheel.filename} was damaged, and has been removed",
+                next_step="build again",
             ) from error
+        raise CheckError(
+            f"{wheel.filename} is refused: {error}",
+            next_step=f"pin another release of {wheel.name}, and tell its authors",
+        ) from error
 
 
 def _add_path(writer: LayerWriter, name: str, path: Path) -> None:

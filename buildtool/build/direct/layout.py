@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from buildtool.audit.data import CorruptError
-from buildtool.build.launchers import launchers, record_hash
+from buildtool.build.launchers import launchers, record_hash, shebang
 from buildtool.oci.zips import Entry
 
 _SHEBANG = re.compile(rb"#!python[^\r\n]*(\r\n|\r|\n)?")
@@ -114,7 +114,8 @@ def _script(entry: Entry, scheme: Scheme) -> File:
     start = next((plain for _, plain in entry.chunks() if plain), b"")
     if not start.startswith(b"#!python"):
         return File(0o755, entry)
-    return File(0o755, _SHEBANG.sub(f"#!{scheme.interpreter}\n".encode(), entry.read(), count=1))
+    rest = _SHEBANG.sub(b"", entry.read(), count=1)
+    return File(0o755, f"{shebang(scheme.interpreter)}\n".encode() + rest)
 
 
 def _record(files: dict[str, File], original: str, scheme: Scheme) -> str:

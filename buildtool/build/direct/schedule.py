@@ -22,7 +22,7 @@ class Job:
     key: str
     write: Callable[[], Layer]
     needs: Sequence[Package] = ()
-    # Only layers of wheels are of use to other projects.
+    # Whether other projects and machines could use it.
     shared: bool = False
 
     @property

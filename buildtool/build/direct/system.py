@@ -79,7 +79,8 @@ class SystemStore:
     def _shared(self, cell: Cell) -> Record | None:
         if self.shelf is None or any(self._was_exported(cell, o) for o in origins(self.mode)):
             return None
-        for origin in origins(self.mode):
+        # One person's bootstrap must not keep everyone else from the registry's Debian.
+        for origin in origins(self.mode)[: 1 if self.in_engine else None]:
             record = Record.from_json(self.shelf.find(_KIND, _key(cell, origin)))
             if record and record.is_in(self.cache):
                 say(f"took the system layer from {self.shelf.registry}")
@@ -119,7 +120,11 @@ class SystemStore:
         if self.mode == "auto" and self.pushing:
             raise no_fallback(lacking)
         packages = [*settings.system_packages(target), *cell.system]
-        commands = [*settings.system_commands(target), _LIST_PACKAGES]
+        commands = [
+            *settings.system_commands(target),
+            *settings.after_packages(packages),
+            _LIST_PACKAGES,
+        ]
         with step("bootstrap the system layer"), self.cache.scratch() as folder:
             try:
                 bootstrap(target, folder / "root.tar", packages, commands)

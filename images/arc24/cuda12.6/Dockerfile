@@ -43,4 +43,5 @@ LABEL \
     buildtool.architectures="sm_80,sm_86,sm_89,sm_90" \
     buildtool.forbid-publish="its source has no licence" \
     buildtool.parts="flash-attn" \
-    buildtool.manifest="/opt/buildtool/manifest.json"
+    buildtool.manifest="/opt/buildtool/manifest.json" \
+    buildtool.tasks="finetune"

@@ -43,4 +43,5 @@ LABEL \
     buildtool.architectures="sm_80,sm_86,sm_89,sm_90,sm_100,sm_103,sm_120" \
     buildtool.forbid-publish="its source has no licence" \
     buildtool.parts="" \
-    buildtool.manifest="/opt/buildtool/manifest.json"
+    buildtool.manifest="/opt/buildtool/manifest.json" \
+    buildtool.tasks="finetune"

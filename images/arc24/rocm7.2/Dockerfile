@@ -38,4 +38,5 @@ LABEL \
     buildtool.architectures="gfx90a,gfx942,gfx950,gfx1100,gfx1201" \
     buildtool.forbid-publish="its source has no licence" \
     buildtool.parts="" \
-    buildtool.manifest="/opt/buildtool/manifest.json"
+    buildtool.manifest="/opt/buildtool/manifest.json" \
+    buildtool.tasks="finetune"

@@ -40,4 +40,5 @@ LABEL \
     buildtool.gpus="a100,a10,a6000,rtx3090,l4,l40s,rtx4090,h100,h200" \
     buildtool.architectures="sm_80,sm_86,sm_89,sm_90" \
     buildtool.parts="flash-attn" \
-    buildtool.manifest="/opt/buildtool/manifest.json"
+    buildtool.manifest="/opt/buildtool/manifest.json" \
+    buildtool.tasks="benchmark,benchmark-3d"

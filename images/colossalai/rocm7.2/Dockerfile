@@ -35,4 +35,5 @@ LABEL \
     buildtool.gpus="mi210,mi250x,mi300x,mi325x,mi355x,rx7900xtx,rx9070" \
     buildtool.architectures="gfx90a,gfx942,gfx950,gfx1100,gfx1201" \
     buildtool.parts="" \
-    buildtool.manifest="/opt/buildtool/manifest.json"
+    buildtool.manifest="/opt/buildtool/manifest.json" \
+    buildtool.tasks="benchmark,benchmark-3d"

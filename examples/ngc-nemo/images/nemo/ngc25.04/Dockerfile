@@ -38,4 +38,5 @@ LABEL \
     buildtool.gpus="a100,h100,h200,b200" \
     buildtool.architectures="sm_80,sm_90,sm_100" \
     buildtool.parts="" \
-    buildtool.manifest="/opt/buildtool/manifest.json"
+    buildtool.manifest="/opt/buildtool/manifest.json" \
+    buildtool.tasks=""

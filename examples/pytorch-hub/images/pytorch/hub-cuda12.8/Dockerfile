@@ -38,4 +38,5 @@ LABEL \
     buildtool.gpus="a100,a10,l4,l40s,rtx4090,h100,h200,b200,rtx5090" \
     buildtool.architectures="sm_80,sm_86,sm_89,sm_90,sm_100,sm_120" \
     buildtool.parts="" \
-    buildtool.manifest="/opt/buildtool/manifest.json"
+    buildtool.manifest="/opt/buildtool/manifest.json" \
+    buildtool.tasks=""

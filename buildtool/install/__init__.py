@@ -1,0 +1,1 @@
+"""A plan as a virtual environment, for hosts that have no engine."""

@@ -1,0 +1,208 @@
+"""Installing a plan: the environment is made beside its place, and moved there once it is whole."""
+
+import json
+import os
+import platform
+import secrets
+import shutil
+import subprocess
+from pathlib import Path
+
+import packaging
+
+from buildtool import programs
+from buildtool.build import overlay as overlays
+from buildtool.build import settings
+from buildtool.build.direct.layout import Scheme
+from buildtool.build.launchers import shebang
+from buildtool.config.cell import Target
+from buildtool.errors import HostError, InputError
+from buildtool.fetch.cache import Cache, require_space
+from buildtool.fetch.sdists import installable_wheels
+from buildtool.fetch.sources import write_source
+from buildtool.fetch.trees import copy_tree, whole_tree, without_private
+from buildtool.fetch.wheels import Fetcher
+from buildtool.files import ignored_folder
+from buildtool.index import MACHINES, run_uv
+from buildtool.install.unpack import unpack_wheels
+from buildtool.install.venv import PROJECT, TOOL, Venv
+from buildtool.plan import Plan
+from buildtool.progress import say, step
+from buildtool.validate.run import Evidence, Probing, keep_report, new_report_folder
+
+# Torch's wheels unpack to 1.8 times their size.
+_GROWTH = 1.9
+_SITE_FOLDERS = "import site; print(*site.getsitepackages(), sep='\\n')"
+
+
+def install(
+    plan: Plan,
+    folder: Path,
+    fetcher: Fetcher,
+    python: str | None = None,
+    cache_from: str | None = None,
+) -> Venv:
+    overlay, cache = overlays.make_overlay(plan), fetcher.cache
+    _require_possible(plan, folder)
+    with cache.lock(str(folder), f"another install into {folder}"):
+        old = Venv.read(folder)
+        if old and old.manifest["inputs"] == overlay.inputs and not (old.has_moved or python):
+            say(f"{folder} is up to date")
+            old.remember(cache)
+            return old
+        if folder.exists() and not old and any(folder.iterdir()):
+            raise InputError(
+                f"{folder} holds other files", next_step="give a new or an empty folder to --into"
+            )
+        if cache_from is not None:
+            _take_kernels(plan, cache_from, cache)
+        draft = folder.with_name(f".{folder.name}.part")
+        shutil.rmtree(draft, ignore_errors=True)
+        try:
+            _fill(plan, overlay, folder, draft, fetcher, python)
+            _replace(folder, draft)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    if lacking := _lacking_packages(plan):
+        say(f"warning: an image would have the system packages {', '.join(lacking)}; install them")
+    venv = Venv.require(folder, plan.cell.id)
+    venv.remember(cache)
+    return venv
+
+
+def _take_kernels(plan: Plan, registry: str, cache: Cache) -> None:
+    # Imported here: most installs ask no registry, and httpx is slow to import.
+    from buildtool.registry.address import Address
+    from buildtool.registry.client import Registry
+    from buildtool.registry.kernels import take_kernels
+    from buildtool.registry.shelf import Shelf
+
+    take_kernels(plan, Shelf(Registry(Address.parse(registry)), cache))
+
+
+def _require_possible(plan: Plan, folder: Path) -> None:
+    target = plan.target
+    if (platform.system(), platform.machine()) != ("Linux", MACHINES[target.spec.platform]):
+        raise HostError(
+            f"{plan.cell.id} is for {target.spec.platform}, which this host is not",
+            next_step="install it on the GPU's host",
+        )
+    if plan.cell.has_toolkit or "ssh" in plan.cell.chosen:
+        raise InputError(
+            "the parts `devel` and `ssh` are for images", next_step="leave them out of --with"
+        )
+    if not str(folder).isprintable() or ":" in str(folder) or len(bytes(folder)) > 200:
+        raise InputError(
+            f"{str(folder)!r} cannot be put on PATH or in a script's first line",
+            next_step="choose a folder with a shorter path, and no colon in it",
+        )
+    if target.is_vendor and not Path(target.interpreter).exists():
+        raise HostError(
+            f"{target.name} takes torch from its vendor's image, and this is not that image",
+            next_step=f"install it in a container of {target.spec.base}",
+        )
+
+
+def _fill(
+    plan: Plan,
+    overlay: overlays.Overlay,
+    folder: Path,
+    draft: Path,
+    fetcher: Fetcher,
+    python: str | None,
+) -> None:
+    target = plan.target
+    scheme = Scheme(interpreter=str(folder / "bin" / "python"), python=target.spec.python)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    _make_venv(target, draft, python, offline=fetcher.access.offline)
+    # First, so that a bad edit fails before a long download.
+    write_source(plan.cell, fetcher, draft / PROJECT / "src")
+    wheels = [*plan.base.packages, *installable_wheels(plan, fetcher)]
+    unpacked = int(sum(wheel.size for wheel in wheels) * _GROWTH)
+    downloads = sum(wheel.size for wheel in fetcher.missing(wheels))
+    require_space((draft, unpacked), (fetcher.cache.folder("blobs"), downloads))
+    with step(f"install {len(wheels)} wheels"):
+        unpack_wheels(wheels, scheme, draft, target, fetcher)
+    # The probe needs `packaging`, which an image has inside pip. The project's own comes first.
+    spare = without_private(whole_tree(Path(packaging.__file__).parent))
+    copy_tree(spare, draft / TOOL / "spare" / "packaging")
+    vendors = (
+        programs.run([target.interpreter, "-c", _SITE_FOLDERS]).stdout if target.is_vendor else ""
+    )
+    site = draft / scheme.site.removeprefix(f"{scheme.prefix}/")
+    (site / "buildtool.pth").write_text(f"{vendors}../../../{TOOL}/spare\n", encoding="utf-8")
+    _write_overlay(overlay, folder, draft, scheme)
+
+
+def _make_venv(target: Target, draft: Path, python: str | None, *, offline: bool) -> None:
+    version = target.spec.python
+    wanted = python or (target.interpreter if target.is_vendor else version)
+    arguments = ["venv", "--quiet", "--no-project", "--relocatable", "--python", wanted, str(draft)]
+    # A rented container may have any Python, so uv may fetch the right one.
+    made = run_uv(arguments, Path.cwd(), {} if offline else {"UV_PYTHON_DOWNLOADS": "automatic"})
+    if made.returncode or not (draft / "lib" / f"python{version}").is_dir():
+        raise HostError(
+            f"{target.name} needs Python {version}, and `{wanted}` gives none",
+            detail=programs.tail(made.stderr, 3),
+            next_step=f"install Python {version} with its headers, and give its path to --python",
+        )
+    ignored_folder(draft)
+
+
+def _write_overlay(overlay: overlays.Overlay, folder: Path, draft: Path, scheme: Scheme) -> None:
+    def moved(path: str, root: Path) -> str:
+        for old, new in ((settings.TOOL, TOOL), ("/opt/project", PROJECT)):
+            if path.startswith(f"{old}/"):
+                return str(root / new) + path.removeprefix(old)
+        return str(root / PROJECT)
+
+    copy_tree({moved(name, Path()): path for name, path in overlay.copies.items()}, draft)
+    manifest = json.loads(overlay.texts[settings.MANIFEST])
+    manifest["installed"] = {"project": str(folder / PROJECT)}
+    manifest["workdir"] = moved(manifest["workdir"], folder)
+    if manifest["smoke"] and manifest["smoke"]["script"]:
+        manifest["smoke"]["script"] = moved(manifest["smoke"]["script"], folder)
+    (draft / PROJECT).mkdir(exist_ok=True)
+    (draft / TOOL / "manifest.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+    first_line, tool = shebang(scheme.interpreter), str(folder / TOOL)
+    for name, text in overlays.programs("bin", first_line, tool, installed=True).items():
+        (draft / name).write_text(text, encoding="utf-8")
+        (draft / name).chmod(0o755)
+
+
+def _replace(folder: Path, draft: Path) -> None:
+    """What the user has put beside the environment's own folders moves along."""
+    if not folder.exists() or not any(folder.iterdir()):
+        draft.replace(folder)
+        return
+    old = folder.rename(folder.with_name(f".{folder.name}.old-{secrets.token_hex(4)}"))
+    draft.rename(folder)
+    for path in old.iterdir():
+        if not (folder / path.name).exists():
+            path.rename(folder / path.name)
+    shutil.rmtree(old)
+
+
+def _lacking_packages(plan: Plan) -> list[str]:
+    names = [name.partition("=")[0] for name in plan.cell.system]
+    if not (names and shutil.which("dpkg-query")):
+        return names
+    listing = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package}\n", *names]
+    found = programs.run(listing).stdout.splitlines()
+    return [name for name in names if f"installed {name}" not in found]
+
+
+def probe(venv: Venv, probing: Probing, reports: Path) -> Evidence:
+    """Its report says that it was made outside an image, so it proves no image."""
+    folder = new_report_folder(reports / "installs")
+    command = [venv.program("task"), "--exec", venv.program("check"), f"--out={folder}"]
+    command += probing.arguments
+    say(f"validate {venv.folder} ...")
+    env = {"BUILDTOOL_WORKSPACE": str(folder)}
+    subprocess.run(command, env={**os.environ, **env}, stdout=subprocess.DEVNULL)
+    if not (folder / "report.json").is_file():
+        raise HostError(
+            f"the probe did not start in {venv.folder}",
+            next_step=f"run {venv.program('check')} to see why",
+        )
+    return keep_report(folder, {"image": str(venv.folder)})

@@ -1,0 +1,1 @@
+"""Starting training: here with `run`, and on a cluster with `launch`."""

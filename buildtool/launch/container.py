@@ -1,0 +1,76 @@
+"""The engine's command line for one run on this host."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from buildtool.engine import Engine
+from buildtool.engine.gpus import gpu_options
+from buildtool.launch.given import Mount
+
+# The engine's own client reads these, so they cannot be set in its environment to pass by name.
+_CLIENTS_OWN = re.compile(r"PATH|HOME|TMPDIR|LD_\w+|XDG_\w+|DOCKER_\w+|CONTAINERS?_\w+")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manner:
+    """How an engine is set up. The defaults are those of an ordinary Docker."""
+
+    rootless: bool = False
+    has_bridge: bool = True
+
+    @classmethod
+    def of(cls, engine: Engine) -> "Manner":
+        if engine.kind == "podman":
+            answer = engine.require("info", "--format={{.Host.Security.Rootless}}")
+            return cls(rootless=answer.strip() == "true")
+        return cls(
+            rootless="rootless" in engine.require("info", "--format={{.SecurityOptions}}"),
+            has_bridge=engine.call("network", "inspect", "bridge").returncode == 0,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Container:
+    """`backend` is None for a run on the CPU. `port` is served on this host's loopback."""
+
+    image: str
+    backend: str | None
+    gpu_is_known: bool
+    mounts: Sequence[Mount]
+    variables: Mapping[str, str]
+    network: str | None
+    port: int | None
+    terminal: bool
+
+    @property
+    def by_name(self) -> dict[str, str]:
+        """For the client's environment, which keeps them out of `ps` and of what is printed."""
+        return {k: v for k, v in self.variables.items() if not _CLIENTS_OWN.fullmatch(k)}
+
+    def command(self, engine: Engine, manner: Manner, words: Sequence[str]) -> list[str]:
+        command = [str(engine.program), "run", "--rm", "--pull=never", "--interactive"]
+        command += ["--tty"] if self.terminal else []
+        gpus = gpu_options(engine, self.backend, known=self.gpu_is_known) if self.backend else []
+        # With NVIDIA's runtime as the default, the image's own variable would bring the GPUs.
+        command += gpus or ["--env=NVIDIA_VISIBLE_DEVICES=void"]
+        command += ["--shm-size=16g", "--ulimit=stack=67108864"]
+        # NCCL and RCCL pin memory. Only root may lift that limit.
+        command += ["--ulimit=memlock=-1"] if gpus and not manner.rootless else []
+        if not manner.rootless:
+            command.append(f"--user={os.getuid()}:{os.getgid()}")
+        # Under a rootless Docker, the container's root is the user already.
+        elif engine.kind == "podman":
+            command.append("--userns=keep-id")
+        command += [f"--network={self.network}"] if self.network else []
+        command += ["--hostname=localhost"] if self.network == "none" else []
+        if self.port and self.network != "host":
+            command.append(f"--publish=127.0.0.1:{self.port}:{self.port}")
+        by_target = {mount.target: mount for mount in self.mounts}
+        command += [f"--volume={mount.spelt()}" for mount in by_target.values()]
+        command += [
+            f"--env={name}" if name in self.by_name else f"--env={name}={value}"
+            for name, value in self.variables.items()
+        ]
+        return [*command, self.image, *words]

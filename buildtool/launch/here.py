@@ -1,0 +1,192 @@
+"""`run`: from what the user asked for to one command on this host, in an image or a venv."""
+
+import os
+import secrets
+import shlex
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from buildtool.build import settings
+from buildtool.config.cell import Cell
+from buildtool.config.select import with_sources
+from buildtool.engine import Engine
+from buildtool.errors import HostError, InputError
+from buildtool.explain import Scanner, describe, load_signatures
+from buildtool.fetch.cache import Cache
+from buildtool.fetch.sources import write_source
+from buildtool.fetch.wheels import Fetcher
+from buildtool.files import ignored_folder
+from buildtool.install.venv import Venv
+from buildtool.launch.container import Container, Manner
+from buildtool.launch.foreground import run_in_foreground
+from buildtool.launch.given import Mount
+from buildtool.launch.subject import Subject
+from buildtool.progress import say
+
+_MODELS = "/var/cache/huggingface"
+_DEVICE_CHOICES = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wish:
+    """`words` are a task and its arguments, any command, or none for a shell."""
+
+    words: Sequence[str]
+    workspace: Path
+    data: Path | None = None
+    mounts: Sequence[Mount] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+    processes: int | None = None
+    resume: bool = False
+    jupyter_port: int | None = None
+    network: str | None = None
+    use_gpu: bool = True
+    gpu_is_known: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start:
+    """`folders` are made first, or an engine would make them for root."""
+
+    command: Sequence[str]
+    variables: Mapping[str, str]
+    folders: Sequence[Path]
+    terminal: bool
+    greeting: str | None
+
+    def __str__(self) -> str:
+        return shlex.join(self.command)
+
+    def run(self, workspace_root: Path) -> int:
+        for folder in (folder for folder in self.folders if not folder.exists()):
+            ignored_folder(folder) if folder == self.folders[0] else folder.mkdir(parents=True)
+        scanner = Scanner(load_signatures(workspace_root))
+        if self.greeting:
+            say(self.greeting)
+        code = run_in_foreground(
+            self.command, self.variables, None if self.terminal else scanner.feed
+        )
+        if code and (findings := scanner.findings()):
+            say(f"\n{describe(findings)}")
+        return code
+
+
+@contextmanager
+def edited_copy(cell: Cell | None, source: Path | None, cache: Cache) -> Iterator[Path | None]:
+    """The working copy with the recipe's edits, which goes when the run ends."""
+    if source is None:
+        yield None
+        return
+    if cell is None:
+        raise InputError(
+            "--source needs the recipe, for its edits",
+            next_step="run it in the project's workspace, or give --matrix",
+        )
+    with cache.in_use(), cache.scratch() as folder:
+        write_source(
+            with_sources([cell], {cell.project: source})[0], Fetcher(cache), folder / "src"
+        )
+        yield folder / "src"
+
+
+def _inner(wish: Wish, tasks: Sequence[str], address: str, root: object) -> tuple[list[str], bool]:
+    """The arguments of `buildtool-task`, and whether they are to have the terminal."""
+    if wish.jupyter_port:
+        lab = ["jupyter", "lab", f"--ip={address}", f"--port={wish.jupyter_port}", "--no-browser"]
+        lab += ["--allow-root", "--ServerApp.port_retries=0"]
+        return ["--exec", "--", *lab, f"--ServerApp.root_dir={root}", *wish.words], False
+    if wish.words and wish.words[0] in tasks:
+        options = [f"--processes={wish.processes}"] if wish.processes else []
+        return [*options, *(["--resume"] if wish.resume else []), *wish.words], False
+    if wish.processes or wish.resume:
+        raise InputError(
+            "--processes and --resume are for a task",
+            next_step=f"name one of: {', '.join(tasks) or 'none yet; add one to the recipe'}",
+        )
+    return ["--exec", "--", *(wish.words or ["bash"])], sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def _jupyter(wish: Wish, has_it: bool) -> tuple[dict[str, str], str | None]:
+    if not wish.jupyter_port:
+        return {}, None
+    if not has_it:
+        raise InputError(
+            "this cell has no JupyterLab", next_step="add jupyterlab to its requirements"
+        )
+    token = wish.variables.get("JUPYTER_TOKEN") or secrets.token_hex(24)
+    shown = "" if "JUPYTER_TOKEN" in wish.variables else f"?token={token}"
+    return {"JUPYTER_TOKEN": token}, f"JupyterLab: http://127.0.0.1:{wish.jupyter_port}/lab{shown}"
+
+
+def _require_existing(wish: Wish) -> None:
+    for path in [*filter(None, [wish.data]), *(mount.source for mount in wish.mounts)]:
+        if not path.exists():
+            raise InputError(f"{path} does not exist", next_step="check the path, or make it")
+
+
+def in_container(
+    wish: Wish, subject: Subject, engine: Engine, manner: Manner, source: Path | None
+) -> Start:
+    _require_existing(wish)
+    wish = replace(wish, network=wish.network or (None if manner.has_bridge else "host"))
+    address = "127.0.0.1" if wish.network == "host" else "0.0.0.0"
+    if subject.tasks is None:
+        raise HostError(
+            f"{subject.name} was built before images had `buildtool-task`",
+            next_step=f"buildtool build {subject.id}",
+        )
+    words, terminal = _inner(wish, subject.tasks, address, "/workspace")
+    has_jupyter = not (wish.jupyter_port and subject.image) or (
+        '"jupyterlab"' in engine.read_text(subject.image, settings.MANIFEST)
+    )
+    token, greeting = _jupyter(wish, has_jupyter)
+    models = Path(os.environ.get("HF_HOME") or Path.home() / ".cache" / "huggingface").absolute()
+    mounts = [Mount(wish.workspace, "/workspace"), Mount(models, _MODELS)]
+    mounts += [Mount(wish.data, "/workspace/data")] if wish.data else []
+    mounts += [Mount(source, settings.SOURCE)] if source else []
+    variables = {name: os.environ[name] for name in _DEVICE_CHOICES if name in os.environ}
+    variables |= {"HF_HOME": _MODELS} | ({"BUILDTOOL_SOURCE": settings.SOURCE} if source else {})
+    container = Container(
+        image=subject.name,
+        backend=subject.stack.backend if wish.use_gpu else None,
+        gpu_is_known=wish.gpu_is_known,
+        mounts=[*mounts, *wish.mounts],
+        variables=variables | {**wish.variables, **token},
+        network=wish.network,
+        port=wish.jupyter_port,
+        terminal=terminal,
+    )
+    inner = [
+        m.target for m in wish.mounts if m.target.startswith("/workspace/") and m.source.is_dir()
+    ]
+    points = ["data", "out", *(target.removeprefix("/workspace/") for target in inner)]
+    return Start(
+        command=container.command(engine, manner, ["buildtool-task", *words]),
+        variables=container.by_name,
+        folders=[wish.workspace, models, *(wish.workspace / name for name in points)],
+        terminal=terminal,
+        greeting=greeting,
+    )
+
+
+def in_venv(wish: Wish, venv: Venv, source: Path | None) -> Start:
+    _require_existing(wish)
+    if wish.mounts or wish.network:
+        raise InputError(
+            "--mount and --network are for a container", next_step="use this host's own paths"
+        )
+    words, terminal = _inner(wish, list(venv.manifest["tasks"]), "127.0.0.1", wish.workspace)
+    token, greeting = _jupyter(wish, "jupyterlab" in venv.manifest["packages"])
+    variables = {"BUILDTOOL_WORKSPACE": str(wish.workspace)}
+    variables |= {"BUILDTOOL_SOURCE": str(source)} if source else {}
+    variables |= {} if wish.use_gpu else dict.fromkeys(_DEVICE_CHOICES, "")
+    return Start(
+        command=[venv.program("task"), *([f"--data={wish.data}"] if wish.data else []), *words],
+        variables=variables | {**wish.variables, **token},
+        folders=[wish.workspace],
+        terminal=terminal,
+        greeting=greeting,
+    )

@@ -1,0 +1,92 @@
+"""A cluster's settings: one small file, whose keys are all optional."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from buildtool.config.document import Document, read_document
+from buildtool.config.model import Model, matching, parse
+from buildtool.config.schema import EnvName, OneLine
+from buildtool.errors import InputError
+from buildtool.files import user_path
+from buildtool.launch.given import Mount
+
+PROFILE_FILE = "cluster.yaml"
+Word = Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9_.,:@+/-]*", "a name without spaces")]
+Label = Annotated[
+    str, matching(r"[a-z]([a-z0-9-]{0,18}[a-z0-9])?", "up to 20 lower-case letters, digits and -")
+]
+Resource = Annotated[str, matching(r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?", "a Kubernetes name")]
+SbatchOption = Annotated[
+    str, matching(r"--[a-z-]+(=[^\s\"'\\#]+)?", "an option such as --constraint=h100")
+]
+
+
+class ProfileSpec(Model):
+    version: Literal["1"] = "1"
+    prefix: Label | None = None
+    results: OneLine = "results"
+    data: OneLine | None = None
+    mounts: tuple[OneLine, ...] = ()
+    env: dict[EnvName, OneLine] = Field(default_factory=dict)
+    registry: OneLine | None = None
+    restarts: NonNegativeInt = 3
+    cpus: PositiveInt | None = None
+    memory: Annotated[str, matching(r"\d+[MGT]", "an amount such as 500G")] | None = None
+    # Slurm
+    partition: Word | None = None
+    account: Word | None = None
+    qos: Word | None = None
+    time: Annotated[str, matching(r"(\d+-)?\d+(:\d\d){0,2}", "a time such as 12:00:00")] | None = (
+        None
+    )
+    sbatch: tuple[SbatchOption, ...] = ()
+    container: Literal["apptainer", "pyxis"] = "apptainer"
+    container_options: tuple[OneLine, ...] = ()
+    # Kubernetes
+    namespace: Resource | None = None
+    runtime: Resource = "torch-distributed"
+    trainer: Literal["2.1", "2.2"] = "2.2"
+    claim: Resource | None = None
+    secret: Resource | None = None
+    # Strong Compute
+    isc_project_id: Word | None = None
+    compute_mode: Literal["cycle", "interruptible", "burst"] | None = None
+    datasets: tuple[Word, ...] = ()
+    burst_shapes: tuple[Word, ...] = ()
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Its paths are relative to its own folder."""
+
+    spec: ProfileSpec
+    document: Document
+
+    def path(self, text: str) -> Path:
+        return Path(os.path.normpath(self.document.path.absolute().parent / user_path(text)))
+
+    @property
+    def mounts(self) -> list[Mount]:
+        folder = self.path(".")
+        return [
+            Mount.parse(text, self.document.where("mounts", index), folder)
+            for index, text in enumerate(self.spec.mounts)
+        ]
+
+    def lacks(self, key: str, why: str) -> InputError:
+        return InputError(
+            f"{self.document.where()}: `{key}` is not set, and {why}",
+            next_step=f"add `{key}` to that file, or name another with --profile",
+        )
+
+
+def load_profile(given: Path | None, root: Path) -> Profile:
+    """`given`, else the one in this folder or in `root`, else the defaults."""
+    usual = (Path.cwd() / PROFILE_FILE, root / PROFILE_FILE)
+    path = given or next(filter(Path.is_file, usual), None)
+    document = read_document(path) if path else Document(path=usual[0], data={}, lines={})
+    return Profile(parse(document, ProfileSpec), document)

@@ -1,0 +1,134 @@
+"""Slurm: a batch script for each stage, and one that submits them in a chain."""
+
+import re
+from pathlib import Path
+
+from buildtool.build import settings
+from buildtool.build.render import render
+from buildtool.errors import InputError
+from buildtool.launch.given import TOKENS, Mount
+from buildtool.launch.job import Job, Stage
+from buildtool.tasks.place import BROKEN_NODE, REFUSED
+
+_EARLIER = "/mnt/earlier-run"
+_PASSED_BY_NAME = ("NNODES", "MASTER_ADDR", "MASTER_PORT", "BUILDTOOL_SOURCE", *TOKENS)
+
+
+def quoted(word: object) -> str:
+    """One word for bash, on one line: sbatch refuses a carriage return, and reads `#SBATCH`."""
+    text = str(word)
+    if re.fullmatch(r"[A-Za-z0-9_@%+:./-][A-Za-z0-9_@%+=:./-]*", text) and (
+        "=" not in text or text.startswith("-")
+    ):
+        return text
+    data = text.encode("utf-8", "surrogateescape")
+    plain = (chr(b) if 32 <= b < 127 and b not in b"\\'" else f"\\x{b:02x}" for b in data)
+    return f"$'{''.join(plain)}'"
+
+
+def slurm_files(job: Job) -> dict[str, str]:
+    if not str(job.payload):
+        raise InputError(
+            "a Slurm job needs an image or an environment",
+            next_step="give --registry, --image or --venv",
+        )
+    if job.resume_from and not Path(job.resume_from).is_dir():
+        raise InputError(
+            f"--resume-from: {job.resume_from} is not a folder",
+            next_step="give an earlier run's results folder",
+        )
+    if not str(job.folder).isprintable() or set(str(job.folder)) & set('"\\'):
+        raise InputError(
+            f"Slurm cannot write its logs to {str(job.folder)!r}",
+            next_step="choose a results folder with no quote or backslash in its path",
+        )
+    names = {f"{n}-{stage.name}": stage for n, stage in enumerate(job.stages, start=1)}
+    files = {f"{name}.sbatch": _script(job, stage, name) for name, stage in names.items()}
+    scripts = [job.folder / name for name in files]
+    return files | {"submit.sh": render("submit.sh.j2", scripts=scripts, quoted=quoted)}
+
+
+def _directives(job: Job, stage: Stage, name: str, restarts: int) -> list[str]:
+    spec = job.profile.spec
+    values = {
+        "job-name": f"{job.name}-{name}",
+        "nodes": stage.nodes,
+        "ntasks-per-node": 1,
+        "gpus-per-node": stage.gpus,
+        # One task starts all of a node's ranks, and Slurm would give it a single core.
+        "cpus-per-task": spec.cpus or (8 * stage.gpus or stage.processes),
+        "mem": spec.memory,
+        "partition": spec.partition,
+        "account": spec.account,
+        "qos": spec.qos,
+        "time": spec.time,
+        "output": f'"{str(job.folder).replace("%", "%%")}/logs/{name}.log"',
+        "open-mode": "append",
+    }
+    lines = [f"--{option}={value}" for option, value in values.items() if value]
+    lines += ["--requeue", "--signal=B:USR1@120"] if restarts else ["--no-requeue"]
+    return [*lines, *spec.sbatch]
+
+
+def _script(job: Job, stage: Stage, name: str) -> str:
+    spec, payload = job.profile.spec, job.payload
+    restarts = job.restarts if stage.task.checkpoint else 0
+    variables = dict(spec.env)
+    data = job.profile.path(spec.data) if spec.data else None
+    earlier = Path(job.resume_from).absolute() if job.resume_from else None
+    options = ["--resume"] if stage.task.checkpoint else []
+    image, convert, start = None, None, list[str]()
+    if payload.venv:
+        variables["BUILDTOOL_WORKSPACE"] = str(job.folder)
+        variables |= {"BUILDTOOL_SOURCE": str(job.folder / "source")} if job.source else {}
+        options += [f"--data={data}"] if data else []
+    else:
+        variables |= {"BUILDTOOL_SOURCE": settings.SOURCE} if job.source else {}
+        mounts = [Mount(job.folder, "/workspace")]
+        mounts += [Mount(data, "/workspace/data")] if data else []
+        mounts += [Mount(job.folder / "source", settings.SOURCE)] if job.source else []
+        mounts += [Mount(earlier, _EARLIER, read_only=True)] if earlier else []
+        image, convert, start = _container(job, stage, [*mounts, *job.profile.mounts])
+    inside = earlier and (str(earlier) if payload.venv else _EARLIER)
+    return render(
+        "stage.sbatch.j2",
+        quoted=quoted,
+        directives=_directives(job, stage, name, restarts),
+        starts=job.folder / "logs" / f"{name}.starts",
+        restarts=restarts,
+        variables=variables,
+        image=image,
+        convert=convert and " ".join(map(quoted, convert)),
+        command=[*start, *job.task_command(stage, options, inside or None)],
+        final_codes=(BROKEN_NODE, REFUSED),
+    )
+
+
+def _container(
+    job: Job, stage: Stage, mounts: list[Mount]
+) -> tuple[Path, list[str] | None, list[str]]:
+    """The image's file, what converts it to a draft of that, and srun's words that enter it."""
+    spec, payload = job.profile.spec, job.payload
+    is_sif = payload.file.suffix == ".sif" if payload.file else spec.container == "apptainer"
+    digest = str(payload.pinned).rpartition(":")[2]
+    image = payload.file or job.folder.parent / "images" / f"{digest}.{'sif' if is_sif else 'sqsh'}"
+    spelt = [mount.spelt(":,") for mount in mounts]
+    if is_sif:
+        convert = ["apptainer", "build", "--force", *(["--no-https"] if payload.plain else [])]
+        convert += [f"{image}.part", f"docker://{payload.pinned}"]
+        gpus = (
+            ["--nv" if job.cell.target.spec.backend == "cuda" else "--rocm"] if stage.gpus else []
+        )
+        start = ["apptainer", "exec", "--no-eval", *gpus, "--pwd=/workspace"]
+        start += [f"--bind={text}" for text in spelt]
+        start += [*spec.container_options, str(image)]
+    else:
+        # Without the `#`, enroot takes the registry for a name on Docker Hub.
+        uri = str(payload.pinned).replace("/", "#", 1).replace("@", ":")
+        convert = ["srun", "--nodes=1", "--ntasks=1", f"--container-image={uri}"]
+        convert += [f"--container-save={image}.part", "true"]
+        # The image's own variables would win over any that are not named.
+        names = ",".join(dict.fromkeys([*_PASSED_BY_NAME, *spec.env]))
+        start = [f"--container-image={image}", f"--container-mounts={','.join(spelt)}"]
+        start += [f"--container-env={names}", *spec.container_options]
+    return image, None if payload.file else convert, start

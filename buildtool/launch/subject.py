@@ -1,0 +1,93 @@
+"""What `run` starts: the image of the cell that was named, or of the target for this host."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from buildtool.build import settings
+from buildtool.config.cell import Cell
+from buildtool.config.select import Selection, select_buildable
+from buildtool.config.workspace import Workspace
+from buildtool.engine import Engine, Image
+from buildtool.errors import CheckError, InputError
+from buildtool.host.fit import Stack
+from buildtool.host.gpus import Host
+from buildtool.plan import REPOSITORY, cell_image
+from buildtool.progress import say
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """A pulled image may have no `cell` in this workspace, and a cell may have no `image` yet."""
+
+    id: str
+    name: str
+    stack: Stack
+    cell: Cell | None
+    image: Image | None
+
+    @classmethod
+    def of_cell(cls, cell: Cell, engine: Engine | None, name: str | None = None) -> Self:
+        name = name or cell_image(cell)
+        image = engine.inspect(name) if engine else None
+        return cls(
+            id=cell.id, name=name, stack=Stack.of_target(cell.target), cell=cell, image=image
+        )
+
+    @property
+    def tasks(self) -> list[str] | None:
+        """None for an image from before `buildtool-task`."""
+        if self.image is None:
+            return list(self.cell.tasks if self.cell else ())
+        listed = self.image.labels.get(settings.TASKS_LABEL)
+        return None if listed is None else list(filter(None, listed.split(",")))
+
+
+def find_subject(
+    workspace: Workspace, selection: Selection, host: Host | None, engine: Engine | None
+) -> Subject:
+    """Of several that would run, one whose image is here comes first."""
+    (wanted,), drivers = selection.ids, workspace.catalog.binaries.drivers
+    known = any(wanted in (cell.id, cell.project) for cell in workspace.cells)
+    subjects = [] if known or engine is None else _pulled(wanted, engine)
+    subjects = subjects or [
+        Subject.of_cell(c, engine) for c in select_buildable(workspace, selection)
+    ]
+    if host is None:
+        built = [subject for subject in subjects if subject.image] or subjects
+        if len(built) > 1:
+            raise InputError(
+                f"no GPU was found, so no target can be picked for {wanted}",
+                next_step=f"name one, such as {built[0].id}; or give --gpu NAME",
+            )
+        return built[0]
+    obstacles = {subject.id: subject.stack.obstacle(host, drivers) for subject in subjects}
+    if not (fitting := [subject for subject in subjects if not obstacles[subject.id]]):
+        raise CheckError(
+            f"{wanted} cannot run on {host}",
+            detail="\n".join(f"{name}: {reason}" for name, reason in obstacles.items()),
+            next_step="`buildtool doctor` lists the targets that run here; --no-gpu uses the CPU",
+        )
+    best = max(fitting, key=lambda s: (s.image is not None, s.stack.merit(host, drivers)))
+    if len(subjects) > 1:
+        say(f"{best.id} is the cell for {host}")
+    return best
+
+
+def _pulled(wanted: str, engine: Engine) -> Sequence[Subject]:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9._-]*(:\w[\w.-]*)?", wanted):
+        return []
+    listing = ("images", "--format={{.Repository}}:{{.Tag}}", f"{REPOSITORY}/{wanted}")
+    names = [name for name in engine.require(*listing).split() if name.startswith(REPOSITORY)]
+    return [
+        Subject(
+            id=image.name.removeprefix(f"{REPOSITORY}/"),
+            name=image.name,
+            stack=Stack.of_image(image.platform, image.labels),
+            cell=None,
+            image=image,
+        )
+        for image in map(engine.image, sorted(set(names)))
+        if "buildtool.architectures" in image.labels
+    ]

@@ -1,0 +1,89 @@
+"""Writing a job's folder, whole or not at all, and handing the job to its scheduler."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from buildtool import programs
+from buildtool.config.select import with_sources
+from buildtool.errors import HostError, InputError
+from buildtool.fetch.cache import Cache
+from buildtool.fetch.sources import write_source
+from buildtool.fetch.wheels import Fetcher
+from buildtool.files import ignored_folder
+from buildtool.launch.isc import isc_files
+from buildtool.launch.job import Job
+from buildtool.launch.kubernetes import kubernetes_files
+from buildtool.launch.slurm import slurm_files
+
+SCHEDULERS = ("slurm", "kubernetes", "isc")
+# The program that must be installed, and the command that takes the last of a job's files.
+_SUBMITTERS = {
+    "slurm": ("sbatch", ["bash"]),
+    "kubernetes": ("kubectl", ["kubectl", "create", "--filename"]),
+    "isc": ("isc", ["isc", "train"]),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Written:
+    scheduler: str
+    files: list[Path]
+
+    @property
+    def command(self) -> list[str]:
+        return [*_SUBMITTERS[self.scheduler][1], str(self.files[-1])]
+
+    def submit(self) -> list[str]:
+        """What the scheduler answered, such as the jobs' ids."""
+        program = _SUBMITTERS[self.scheduler][0]
+        if not shutil.which(program):
+            raise HostError(
+                f"the job is written, but {program} is not installed",
+                next_step=f"where it is, run `{' '.join(self.command)}`",
+            )
+        result = programs.run(self.command)
+        if result.returncode:
+            raise HostError(
+                f"{program} refused the job",
+                detail=programs.tail(result.stderr, 5)
+                + "".join(
+                    f"\nsubmitted before that: {line}" for line in result.stdout.splitlines()
+                ),
+                next_step="correct the profile, and launch it again",
+            )
+        return result.stdout.splitlines()
+
+
+def write_job(job: Job, scheduler: str) -> Written:
+    if len(job.stages) > 1 and scheduler != "slurm":
+        raise InputError("only Slurm runs tasks as stages", next_step="launch one task at a time")
+    if job.resume_from and not any(stage.task.checkpoint for stage in job.stages):
+        raise InputError(
+            "--resume-from: no chosen task can resume",
+            next_step="give the task a `checkpoint` in its recipe",
+        )
+    if job.folder.exists():
+        raise InputError(
+            f"{job.folder} exists", next_step="choose another --name; --resume-from goes on from it"
+        )
+    draft = job.folder.with_name(f".{job.folder.name}.part")
+    try:
+        # Git ignores it, so that no later snapshot or image takes the results for source.
+        (ignored_folder(draft) / "logs").mkdir(exist_ok=True)
+        if job.source:
+            (local,) = with_sources([job.cell], {job.cell.project: job.source})
+            write_source(local, Fetcher(Cache()), draft / "source")
+        if scheduler == "kubernetes":
+            files = kubernetes_files(job, draft / "source" if job.source else None)
+        else:
+            files = slurm_files(job) if scheduler == "slurm" else isc_files(job)
+        for name, text in files.items():
+            (draft / name).write_text(text, encoding="utf-8")
+        # A container cannot make its mount points in every kind of folder.
+        if scheduler == "slurm" and not job.payload.venv:
+            (draft / "data").mkdir()
+        draft.rename(job.folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return Written(scheduler=scheduler, files=[job.folder / name for name in files])

@@ -1,0 +1,84 @@
+"""This node's place among the job's, and the launcher's command line that follows from it."""
+
+from __future__ import annotations
+
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from .place import Refusal
+
+DISTRIBUTED = ("torchrun", "accelerate", "colossalai")
+_COUNT_GPUS = "import torch; print(torch.cuda.device_count())"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rendezvous:
+    nodes: int
+    node: int
+    address: str
+    port: int
+
+    @classmethod
+    def find(cls, env: Mapping[str, str]) -> Rendezvous:
+        """From Kubeflow's variables, or from ISC's, which our Slurm jobs set too."""
+        nodes = number(env, "PET_NNODES", "NNODES") or 1
+        if nodes == 1:
+            return cls(nodes=1, node=0, address="127.0.0.1", port=_free_port())
+        node = number(env, "PET_NODE_RANK", "NODE_RANK", "SLURM_NODEID")
+        address = env.get("PET_MASTER_ADDR") or env.get("MASTER_ADDR")
+        if node is None or node >= nodes or not address:
+            raise Refusal(
+                f"the job has {nodes} nodes, and this one does not know its place",
+                f"set MASTER_ADDR to the first node, and NODE_RANK to 0 up to {nodes - 1}",
+            )
+        port = number(env, "PET_MASTER_PORT", "MASTER_PORT") or 29500
+        return cls(nodes=nodes, node=node, address=address, port=port)
+
+
+def number(env: Mapping[str, str], *names: str) -> int | None:
+    return next((int(env[name]) for name in names if env.get(name, "").isdecimal()), None)
+
+
+def _free_port() -> int:
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return int(listener.getsockname()[1])
+
+
+def count_gpus() -> int:
+    """As torch sees them. Asking it takes seconds, which a host without a driver is spared."""
+    if not any(map(os.path.exists, ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd"))):
+        return 0
+    done = subprocess.run([sys.executable, "-c", _COUNT_GPUS], capture_output=True, text=True)
+    words = done.stdout.split()
+    return int(words[-1]) if words and words[-1].isdecimal() else 0
+
+
+def launch_command(
+    launcher: str, words: Sequence[str], at: Rendezvous, processes: int, gpus: int
+) -> tuple[list[str], dict[str, str]]:
+    """The command, and the variables that it needs. `words` arrive at the script unchanged."""
+    if launcher not in DISTRIBUTED:
+        return [*([sys.executable] if launcher == "python" else []), *words], {}
+    module = words[0] == "-m"
+    script, *arguments = words[module:]
+    # torch takes `$$` for `$`, and fills in `$local_rank`.
+    escaped = [word.replace("$", "$$") for word in arguments]
+    # After `--`, no argument of the script can pass for the start of one of the launcher's.
+    tail = [*(["--module"] if module else []), "--", script]
+    world = at.nodes * processes
+    if launcher == "accelerate" and (gpus or world == 1):
+        options = [f"--num_processes={world}", f"--num_machines={at.nodes}"]
+        options += [f"--machine_rank={at.node}", f"--main_process_ip={at.address}"]
+        options += [f"--main_process_port={at.port}", *(["--multi_gpu"] if world > 1 else [])]
+        start = [sys.executable, "-m", "accelerate.commands.launch"]
+        return [*start, *options, *tail, *(escaped if world > 1 else arguments)], {}
+    # `colossalai run` is ssh to each node and then this. On CPUs, accelerate would want MPI.
+    options = [f"--nnodes={at.nodes}", f"--node-rank={at.node}", f"--nproc-per-node={processes}"]
+    options += [f"--master-addr={at.address}", f"--master-port={at.port}"]
+    env = {"ACCELERATE_USE_CPU": "true"} if launcher == "accelerate" else {}
+    return [sys.executable, "-m", "torch.distributed.run", *options, *tail, *escaped], env

@@ -1,0 +1,72 @@
+"""An installed environment of tiny wheels, which needs neither an engine nor a real torch."""
+
+import json
+import sys
+
+import pytest
+
+from tests.support.site import SLIM, TORCH
+
+AWKWARD = ["a b", "it's", '"q"', "$HOME", "$$", "${local_rank}", "$(id)", "`id`", "#x", "a\nb", ""]
+AWKWARD += ["\r\n#SBATCH --x", "\\n", "é\x7f", "--", "--m", "*", "~", "/workspace/x", "%j"]
+# torchrun's argument handling, which is all that the tests' torch has of it.
+LAUNCHER = """
+import json, os, string, sys
+options, (script, *words) = sys.argv[1 : sys.argv.index("--")], sys.argv[sys.argv.index("--") + 1 :]
+words = [string.Template(word).safe_substitute(local_rank=0) for word in words]
+os.environ["LAUNCHED"] = json.dumps(options)
+os.execv(sys.executable, [sys.executable, script, *words])
+"""
+SHOW = """
+import json, os, pathlib, sys
+seen = {"argv": sys.argv[1:], "cwd": os.getcwd(), "env": dict(os.environ)}
+pathlib.Path(os.environ["BUILDTOOL_WORKSPACE"], "seen.json").write_text(json.dumps(seen))
+"""
+# Trains to step 4. CRASH lists the steps at which it dies, each once, while it saves.
+TRAIN = """
+import os, pathlib, sys
+out = pathlib.Path(sys.argv[1])
+saved = [int(path.name[5:]) for path in out.glob("step-*")]
+for step in range(max(saved) + 1 if "--resume" in sys.argv else 1, 5):
+    (out / f"step-{step}").mkdir(parents=True)
+    print("step", step)
+    crashes = len(list(out.glob("crash-*")))
+    if os.environ.get("CRASH", "").split()[crashes : crashes + 1] == [str(step)]:
+        (out / f"crash-{crashes}").touch()
+        os.kill(os.getpid(), 9)
+    (out / f"step-{step}" / "done").touch()
+"""
+RECIPE = """
+imports: [torch]
+env: {CACHE: /workspace/cache}
+tasks:
+  show: {launcher: torchrun, command: [/opt/project/scripts/show.py, --out=/workspace/out]}
+  prepare: {command: [/opt/project/scripts/show.py]}
+  fail: {launcher: none, command: ["false"]}
+  train:
+    launcher: torchrun
+    command: [/opt/project/scripts/train.py, /workspace/out]
+    checkpoint: {glob: /workspace/out/step-*, complete_when: done}
+    resume_args: [--resume]
+"""
+
+
+def seen_in(workspace):
+    return json.loads((workspace / "seen.json").read_text())
+
+
+@pytest.fixture
+def project(site, monkeypatch):
+    monkeypatch.setenv("BUILDTOOL_ENGINE", "absent-engine")
+    monkeypatch.setenv("HF_HOME", str(site.folder / "models"))
+    files = {"torch/__init__.py": TORCH, "torch/distributed/run.py": LAUNCHER}
+    site.wheel("torch", "2.8.0", ["filelock"], files)
+    site.target("tiny", SLIM | {"gpus": ["h100"], "python": "{}.{}".format(*sys.version_info)})
+    site.project("app", RECIPE, {"show.py": SHOW, "train.py": TRAIN})
+
+
+@pytest.fixture
+def venv(site, project):
+    folder = site.folder / "my 'env'"
+    site.run("install", "app:tiny", "--into", folder, "--no-validate", "--no-gpu")
+    return folder
