@@ -5,6 +5,7 @@ import errno
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 _URL_SECRET = re.compile(r"(?<=://)[^/@\s]+@")
 
@@ -13,6 +14,8 @@ class BuildtoolError(Exception):
     """What went wrong and where (`message`), why (`detail`) and what to do (`next_step`)."""
 
     exit_code = 1
+    # The whole output of the program that failed, where it was kept.
+    log: Path | None = None
 
     def __init__(self, message: str, *, next_step: str, detail: str = "") -> None:
         self.message = _URL_SECRET.sub("", message)

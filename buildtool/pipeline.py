@@ -1,7 +1,7 @@
 """Taking several cells through the stages, so that one's failure does not stop the others."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +16,14 @@ from buildtool.fetch.cache import Cache
 from buildtool.fetch.wheels import Fetcher
 from buildtool.lock.store import LockStore, Policy
 from buildtool.plan import cell_image, make_plan
-from buildtool.probe.report import CHECKS, NOT_RUN
+from buildtool.probe.report import CHECKS, FAILED, NOT_RUN
 from buildtool.progress import say
+from buildtool.resources import builtin_root
 from buildtool.validate.run import Evidence, Probing, validate
 
 # What talks to registries is imported where it is used, since a rebuild must start quickly.
 if TYPE_CHECKING:
+    from buildtool.explain import Diagnosis
     from buildtool.publish.naming import Publishing
     from buildtool.registry.client import Registry
 
@@ -34,6 +36,8 @@ class Outcome:
     image: Image | None = None
     evidence: Evidence | None = None
     error: BuildtoolError | None = None
+    # What the logs of the failure show.
+    findings: Sequence["Diagnosis"] = ()
     builder: str | None = None
     archive: Path | None = None
     # Why an image that was to be validated was not.
@@ -79,11 +83,19 @@ class Outcome:
             ],
             "report": self.evidence and str(self.evidence.folder),
             "error": self.error and str(self.error),
+            "findings": [asdict(finding) for finding in self.findings],
         }
 
 
-def for_each(cells: Sequence[Cell], work: Callable[[Cell, Outcome], object]) -> list[Outcome]:
-    """Try every cell. A failure is reported as it happens and kept in the cell's outcome."""
+def for_each(
+    cells: Sequence[Cell],
+    work: Callable[[Cell, Outcome], object],
+    workspace: Workspace | None = None,
+) -> list[Outcome]:
+    """Try every cell. A failure is reported as it happens and kept in the cell's outcome.
+
+    Its logs are explained, with the signatures of `workspace` besides the shipped ones.
+    """
     outcomes = [Outcome(id=cell.id) for cell in cells]
     reported = set()
     for cell, outcome in zip(cells, outcomes, strict=True):
@@ -92,10 +104,29 @@ def for_each(cells: Sequence[Cell], work: Callable[[Cell, Outcome], object]) -> 
                 work(cell, outcome)
         except BuildtoolError as error:
             outcome.error = error
+            outcome.findings = _causes(outcome, workspace.root if workspace else builtin_root())
             if str(error) not in reported:
                 reported.add(str(error))
                 say(f"error: {error}")
+                for finding in outcome.findings:
+                    say(str(finding))
     return outcomes
+
+
+def _causes(outcome: Outcome, root: Path) -> list["Diagnosis"]:
+    logs = [outcome.error.log] if outcome.error and outcome.error.log else []
+    if evidence := outcome.evidence:
+        logs += [evidence.folder / c.log for c in evidence.checks if c.status == FAILED and c.log]
+    if not (logs := [log for log in logs if log.is_file()]):
+        return []
+    from buildtool.explain import explain_logs, load_signatures
+
+    try:
+        return explain_logs(logs, load_signatures(root))
+    except BuildtoolError as error:
+        # The failure at hand matters more than the trouble in explaining it.
+        say(f"warning: {error}")
+        return []
 
 
 def exit_code(outcomes: Sequence[Outcome]) -> int:
@@ -127,7 +158,7 @@ def build_cells(
             outcome.digest, outcome.remote = pushed.digest, pushed.image.name
 
     with fetcher.cache.in_use():
-        return for_each(cells, work)
+        return for_each(cells, work, workspace)
 
 
 def validate_cells(
@@ -153,7 +184,7 @@ def validate_cells(
             say(f"warning: {cell.id} has changed since this image was built; build it again")
         _probe(engine, outcome.image, outcome, probing, reports)
 
-    return for_each(cells, work)
+    return for_each(cells, work, workspace)
 
 
 def validate_candidates(
@@ -177,7 +208,7 @@ def validate_candidates(
         outcome.image = pull_image(engine, registry, found)
         _probe(engine, outcome.image, outcome, probing, reports)
 
-    return for_each(cells, work)
+    return for_each(cells, work, workspace)
 
 
 def publish_cells(workspace: Workspace, cells: Sequence[Cell], how: "Publishing") -> list[Outcome]:

@@ -20,6 +20,7 @@ failures:
       - {text: invalid device function, regex: '(?i)error'}
       - is not compatible with the current PyTorch installation
       - PyTorch no longer supports this GPU because it is too old
+      - does not include kernels for this GPU
       - hipErrorNoBinaryForGpu
       - hipErrorInvalidDeviceFunction
       - {text: TensileLibrary, regex: 'rocBLAS error: .*TensileLibrary\w*\.(dat|yaml): (No such|Illegal)'}
@@ -36,7 +37,6 @@ failures:
       - is not defined for option 'gpu-name'
       - computeCapability not supported
       - too old to be supported by the triton GPU compiler
-      - {text: is not a recognized processor for this target, regex: "'(sm_|gfx)\\w+'"}
       - "LLVM ERROR: Cannot select: intrinsic %llvm.nvvm"
       - {text: "unsupported target: 'gfx", regex: error}
 
@@ -195,13 +195,13 @@ failures:
     message: The host's NVIDIA driver is older than this CUDA needs.
     fix: Upgrade the driver, or use an older target; `buildtool doctor` says which would run.
     hides: [gpu-not-visible, container-toolkit-missing]
+    # Not the banner of NVIDIA's images, which says ERROR on hosts where they go on to work.
     signs:
       - The NVIDIA driver on your system is too old
       - CUDA driver version is insufficient for CUDA runtime version
       - cudaErrorInsufficientDriver
       - "unsatisfied condition: cuda>="
       - the provided PTX was compiled with an unsupported toolchain
-      - {text: This container was built for NVIDIA Driver Release, regex: ERROR}
 
   cuda-compat-mismatch:
     message: The libcuda in use, often cuda-compat's, does not fit the kernel's driver or this GPU.
@@ -253,9 +253,10 @@ failures:
       (Podman), --nv (Apptainer) or --gpus-per-node (Slurm). enroot needs NVIDIA_VISIBLE_DEVICES
       and NVIDIA_DRIVER_CAPABILITIES in the image. Check CUDA_VISIBLE_DEVICES too.
     signs:
-      - {text: Found no NVIDIA driver on your system, unless: Warning}
-      - No CUDA GPUs are available
-      - No HIP GPUs are available
+      # Only where it stopped something: the probe notes these in a run on the CPU that passes.
+      - {text: Found no NVIDIA driver on your system, regex: &raised 'Error|failed', unless: Warning}
+      - {text: No CUDA GPUs are available, regex: *raised}
+      - {text: No HIP GPUs are available, regex: *raised}
       - {text: no CUDA-capable device is detected, unless: 'cuInit'}
       - {text: "libcuda.so.1: cannot open shared object file", unless: 'Could not load dynamic library|dlerror'}
       - ProcessGroupNCCL is only supported with GPUs, no GPUs found
@@ -289,6 +290,7 @@ failures:
       - This might be caused by insufficient shared memory
       - workers are out of shared memory
       - {text: </torch_, regex: 'unable to .*</torch_', unless: Too many open files}
+      - unable to allocate shared memory(shm)
       - Error while creating shared memory segment
       - {text: /dev/shm/, regex: 'failed to extend /dev/shm/|No space left on device'}
       - {text: No space left on device, regex: 'NCCL WARN.*posix_fallocate'}

@@ -177,7 +177,9 @@ class Engine:
                 env={**os.environ, "DOCKER_BUILDKIT": "1"},
             )
         if status:
-            raise self._build_failure(request)
+            error = self._build_failure(request)
+            error.log = request.log
+            raise error
         return self.image(request.tag)
 
     def _build_failure(self, request: BuildRequest) -> BuildtoolError:

@@ -21,6 +21,14 @@ class Diagnosis:
     count: int
     ranks: tuple[int, ...]
 
+    def __str__(self) -> str:
+        where = f"{self.file}:{self.line}" if self.file else f"line {self.line}"
+        if self.count > 1:
+            where += f", the first of {self.count} lines"
+        if len(self.ranks) > 1:
+            where += f", on {len(self.ranks)} ranks"
+        return f"{self.kind}: {self.message}\n  {where}:\n    {self.quote}\n{fix_lines(self.fix)}"
+
 
 def root_causes(found: Sequence[Diagnosis], signatures: Signatures) -> list[Diagnosis]:
     """Leave out what follows from something else. Errors come first, in the log's order."""
@@ -34,23 +42,15 @@ def root_causes(found: Sequence[Diagnosis], signatures: Signatures) -> list[Diag
 
 def describe(findings: Sequence[Diagnosis]) -> str:
     """Text for a terminal, with no final newline. Without findings, it says so."""
-    return "\n".join(map(_paragraph, findings)) or "no known cause of failure is in this log"
+    return "\n".join(map(str, findings)) or "no known cause of failure is in this log"
 
 
-def _paragraph(found: Diagnosis) -> str:
-    where = f"{found.file}:{found.line}" if found.file else f"line {found.line}"
-    if found.count > 1:
-        where += f", the first of {found.count} lines"
-    if found.ranks:
-        where += (
-            f", on {len(found.ranks)} ranks" if found.ranks[1:] else f", on rank {found.ranks[0]}"
-        )
-    fix = textwrap.fill(
-        f"fix: {found.fix}",
+def fix_lines(fix: str) -> str:
+    return textwrap.fill(
+        fix,
         100,
-        initial_indent="  ",
+        initial_indent="  fix: ",
         subsequent_indent="       ",
         break_long_words=False,
         break_on_hyphens=False,
     )
-    return f"{found.kind}: {found.message}\n  {where}:\n    {found.quote}\n{fix}"

@@ -37,7 +37,7 @@ def rank_of(line: str) -> int | None:
 
 
 def quote(line: str, text: str) -> str:
-    """The part around `text`, safe to print and to paste: no control codes, logins or signatures."""
+    """The part around `text`, safe to print and paste: no control codes, logins or URL queries."""
     line = _SECRET.sub("", "".join(c if c.isprintable() else " " for c in line)).strip()
     start = max(0, min(line.find(text) - _QUOTED // 2, len(line) - _QUOTED))
     end = start + _QUOTED

@@ -98,7 +98,8 @@ class Scanner:
 
     def _read(self, block: bytes, texts: list[str]) -> None:
         number, counted = self._line, 0
-        for position, text, line in sorted(hit for text in texts for hit in _hits(block, text)):
+        hits = sorted(hit for text in texts for hit in _hits(block, text))
+        for position, text, line in hits:
             number += block.count(b"\n", counted, position)
             counted = position
             self._last_seen[text] = number

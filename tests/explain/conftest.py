@@ -1,0 +1,20 @@
+import pytest
+
+from buildtool.explain import Scanner, load_signatures
+from buildtool.resources import builtin_root
+
+
+@pytest.fixture(scope="session")
+def signatures():
+    return load_signatures(builtin_root())
+
+
+@pytest.fixture
+def scan(signatures):
+    def run(*pieces):
+        scanner = Scanner(signatures)
+        for piece in pieces:
+            scanner.feed(piece.encode() if isinstance(piece, str) else piece)
+        return scanner.findings()
+
+    return run

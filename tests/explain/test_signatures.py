@@ -1,0 +1,80 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from buildtool.resources import builtin_root
+
+HERE = Path(__file__).parent
+# `== KIND`, then that kind's logs with `--` between them.
+_PARTS = re.split(r"^== (.+)\n", (HERE / "failed.txt").read_text(encoding="utf-8"), flags=re.M)
+LOGS = {kind: text.split("\n--\n") for kind, text in zip(_PARTS[1::2], _PARTS[2::2], strict=True)}
+CASES = [pytest.param(k, log, id=f"{k}-{n}") for k in LOGS for n, log in enumerate(LOGS[k])]
+
+
+@pytest.mark.parametrize(("kind", "log"), CASES)
+def test_a_log_shows_its_kind_and_no_other(scan, kind, log):
+    assert [found.kind for found in scan("step 1 loss 2.3\n", log)] == [kind]
+
+
+def test_every_kind_is_tested_and_documented(signatures):
+    page = (HERE.parents[1] / "docs/troubleshooting.md").read_text(encoding="utf-8")
+    assert set(LOGS) == set(signatures)
+    assert [kind for kind in signatures if f"`{kind}`" not in page] == []
+    assert {kind for s in signatures.values() for kind in s.hides} <= set(signatures)
+
+
+def test_the_warnings_of_healthy_jobs_show_nothing(scan):
+    assert scan((HERE / "healthy.txt").read_bytes()) == []
+
+
+def test_the_reports_of_images_that_passed_show_nothing(scan):
+    reports = sorted((builtin_root() / "docs/reports").glob("*-cuda12.*.json"))
+    assert reports
+    assert scan(*(path.read_bytes() for path in reports)) == []
+
+
+def test_torch_is_missing_from_a_build_only_near_one(scan):
+    missing = "ModuleNotFoundError: No module named 'torch'\n"
+    assert scan(missing) == []
+    assert scan("Getting requirements to build wheel\n", "fine\n" * 300, missing) == []
+
+
+OWN = """
+version: 1
+failures:
+  data-missing:
+    message: The data set is not mounted.
+    fix: Mount it.
+    signs:
+      - {text: FileNotFoundError, regex: '%s'}
+"""
+
+
+@pytest.fixture
+def extend(site):
+    def write(text):
+        (site.root / "catalog").mkdir()
+        (site.root / "catalog/failures.yaml").write_text(text)
+        (site.root / "job.log").write_text("FileNotFoundError: /data/a\nCUDA out of memory\n")
+
+    return write
+
+
+def test_a_workspace_adds_its_own(site, extend):
+    extend(OWN % "/data/")
+    found = site.json("explain", "job.log")["findings"]
+    assert [one["kind"] for one in found] == ["data-missing", "gpu-out-of-memory"]
+    assert found[0]["fix"] == "Mount it."
+
+
+def test_a_bad_regex_is_located_and_does_not_break_other_commands(site, extend):
+    extend(OWN % "(data")
+    error = site.error("explain", "job.log", code=2)
+    assert error.startswith("error: catalog/failures.yaml:8: '(data' is not a regular expression")
+    assert site.json("list") == []
+
+
+def test_a_text_that_every_line_might_hold_is_refused(site, extend):
+    extend(OWN.replace("FileNotFoundError", "'404'") % "a")
+    assert "failures.yaml:8: '404' cannot be searched" in site.error("explain", "job.log", code=2)
