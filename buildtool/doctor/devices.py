@@ -1,0 +1,141 @@
+"""The GPUs, their driver and their device files."""
+
+import grp
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from buildtool import programs
+from buildtool.audit.elf import version_key
+from buildtool.catalog import Catalog
+from buildtool.doctor.checks import Check, found, not_run, passed
+from buildtool.errors import HostError
+from buildtool.explain import Scanner, Signatures
+from buildtool.host.gpus import Host, NoGpuError, find_host
+
+_NVIDIA_VENDOR = "0x10de"
+_DISPLAY_CLASS = "0x03"
+
+
+def check_gpus(catalog: Catalog, signatures: Signatures, root: Path) -> tuple[Host | None, Check]:
+    try:
+        host = find_host(catalog)
+    except NoGpuError as error:
+        return None, _why_none(error.detail, signatures, root)
+    except (HostError, OSError) as error:
+        message = error.message if isinstance(error, HostError) else str(error)
+        fix = "Repair or upgrade the driver, or add the card to catalog/gpus.yaml."
+        return None, found("GPUs", "warning", "gpu-unknown", message, fix)
+    return host, passed("GPUs", f"{len(host.gpus)} x {host}")
+
+
+def _why_none(said: str, signatures: Signatures, root: Path) -> Check:
+    scanner, has_card = Scanner(signatures), _has_nvidia_card(root)
+    scanner.feed(said.encode(errors="replace"))
+    for cause in scanner.findings():
+        # A login node often has the driver's programs and no card to load it for.
+        if has_card or cause.kind != "driver-not-loaded":
+            return found("GPUs", "error", cause.kind, f"{cause.message} {cause.quote}", cause.fix)
+    if has_card or (root / "dev/kfd").exists():
+        return found(
+            "GPUs",
+            "warning",
+            "gpu-not-visible",
+            f"this machine has a GPU, but no program reports it: {said}",
+            "Install the driver and its nvidia-smi or amd-smi. In a container or a job, "
+            "ask for the GPU when starting it.",
+        )
+    fix = "None is needed to build, audit or launch. To train here, install a GPU and its driver."
+    return found("GPUs", "note", "no-gpu", f"no GPU was found: {said}", fix)
+
+
+def _has_nvidia_card(root: Path) -> bool:
+    for device in (root / "sys/bus/pci/devices").glob("*"):
+        with suppress(OSError):
+            vendor, kind = ((device / name).read_text().strip() for name in ("vendor", "class"))
+            if vendor == _NVIDIA_VENDOR and kind.startswith(_DISPLAY_CLASS):
+                return True
+    return False
+
+
+def check_nvidia_files(root: Path) -> Check:
+    files = [root / "dev" / name for name in ("nvidiactl", "nvidia-uvm", "dxg")]
+    if not (files := [path for path in files if path.exists()]):
+        return not_run("devices", "the driver has not made its device files yet")
+    return _access(files, "gpu-not-visible")
+
+
+def check_amd_files(root: Path) -> Check:
+    kfd, renderers = root / "dev/kfd", sorted((root / "dev/dri").glob("renderD*"))
+    if not (kfd.exists() and renderers):
+        return found(
+            "devices",
+            "error",
+            "rocm-device-permissions",
+            f"there is no {'/dev/dri/renderD*' if kfd.exists() else '/dev/kfd'}",
+            "Run `modprobe amdgpu` as root. A container needs --device /dev/kfd --device /dev/dri.",
+        )
+    # A job is given some of the cards only, and the others stay closed to it.
+    return _access(
+        [kfd, *(list(filter(_usable, renderers)) or renderers)], "rocm-device-permissions"
+    )
+
+
+def _usable(path: Path) -> bool:
+    return os.access(path, os.R_OK | os.W_OK)
+
+
+def _access(files: Sequence[Path], kind: str) -> Check:
+    if not (closed := [path for path in files if not _usable(path)]):
+        return passed("devices", f"this user may open {', '.join(path.name for path in files)}")
+    groups = sorted({_group(path.stat().st_gid) for path in closed})
+    fix = (
+        "Have a udev rule give these files to a group such as render or video, and join it."
+        if "root" in groups
+        else f"Run `sudo usermod -aG {','.join(groups)} $USER`, and log in again."
+    )
+    message = f"this user may not open {', '.join(map(str, closed))}"
+    return found("devices", "error", kind, message, fix)
+
+
+def _group(number: int) -> str:
+    try:
+        return grp.getgrgid(number).gr_name
+    except KeyError:
+        return str(number)
+
+
+def check_libcuda(host: Host) -> Check:
+    """Whether the libcuda that a program would load belongs to the kernel's driver."""
+    library = next((path.resolve() for path in _libcudas() if os.access(path, os.F_OK)), None)
+    version = library and re.fullmatch(r"libcuda\.so\.(\d{3}(?:\.\d+)+)", library.name)
+    if not (library and version and host.driver):
+        return not_run("libcuda", "none that tells its version is on the library path")
+    if version[1] == host.driver:
+        return passed("libcuda", str(library))
+    if version_key(version[1]) < version_key(host.driver):
+        why = "is older than the driver (CUDA error 803)"
+    elif any(re.search(r"geforce|^[rg]tx\d", gpu.name.lower()) for gpu in host.gpus):
+        why = "is newer than the driver, which GeForce cards do not allow (CUDA error 804)"
+    else:
+        return passed("libcuda", f"{library}, by forward compatibility")
+    return found(
+        "libcuda",
+        "error",
+        "cuda-compat-mismatch",
+        f"{library} {why}; the driver is {host.driver}",
+        f"Take {library.parent} off LD_LIBRARY_PATH and out of /etc/ld.so.conf.d, "
+        "or remove the cuda-compat package.",
+    )
+
+
+def _libcudas() -> Iterator[Path]:
+    """In the order in which the loader looks."""
+    for folder in filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")):
+        yield Path(folder, "libcuda.so.1")
+    if program := shutil.which("ldconfig") or shutil.which("/sbin/ldconfig"):
+        listing = programs.run([program, "-p"]).stdout
+        yield from map(Path, re.findall(r"libcuda\.so\.1 \(.*64.*\) => (.+)", listing))

@@ -1,0 +1,61 @@
+"""Running all the checks, each whatever became of the others."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from buildtool.audit.environment import Finding
+from buildtool.config.workspace import Workspace
+from buildtool.doctor import containers, devices, sources, space
+from buildtool.doctor.checks import Check
+from buildtool.doctor.targets import Verdict, check_targets, judge_targets
+from buildtool.explain import load_signatures
+from buildtool.fetch.cache import Cache
+from buildtool.registry.address import Address
+
+
+@dataclass(frozen=True, kw_only=True)
+class Examination:
+    checks: list[Check]
+    targets: list[Verdict]
+
+    @property
+    def findings(self) -> list[Finding]:
+        findings = [check.finding for check in self.checks if check.finding]
+        return sorted(findings, key=lambda f: ("error", "warning", "note").index(f.severity))
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "findings": [asdict(finding) for finding in self.findings],
+            "checks": [
+                {"name": c.name, "status": c.status, "detail": c.detail} for c in self.checks
+            ],
+            "targets": [asdict(verdict) for verdict in self.targets],
+        }
+
+
+def examine(
+    workspace: Workspace,
+    *,
+    engine: str | None = None,
+    registry: Address | None = None,
+    offline: bool = False,
+    root: Path = Path("/"),
+) -> Examination:
+    """`root` is where /dev, /sys and /etc are looked for."""
+    signatures = load_signatures(workspace.root)
+    # First, so that the network's time limit runs while the host is looked at.
+    answers = sources.start_asking(workspace, registry, offline=offline)
+    connected, engine_check = containers.check_engine(engine)
+    host, gpu_check = devices.check_gpus(workspace.catalog, signatures, root)
+    checks = [engine_check, gpu_check]
+    if host and host.gpus[0].backend == "cuda":
+        checks += [devices.check_nvidia_files(root), devices.check_libcuda(host)]
+        checks += containers.check_toolkit(connected, host, root)
+    # Without access to its files, an AMD card may not have been found at all.
+    elif host or (root / "dev/kfd").exists():
+        checks.append(devices.check_amd_files(root))
+    verdicts = judge_targets(workspace, host)
+    checks.append(check_targets(workspace, host, verdicts))
+    checks += space.check_space(Cache().root, connected, root)
+    return Examination(checks=checks + answers(), targets=verdicts)
