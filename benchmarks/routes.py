@@ -10,7 +10,13 @@ from pathlib import Path
 from benchmarks.measure import TOOL
 from benchmarks.services import run
 from buildtool.engine import Engine
+from buildtool.fetch.cache import Cache
+from buildtool.fetch.records import Record
 from buildtool.files import sha256_file
+from buildtool.registry.address import Address
+from buildtool.registry.client import Registry
+from buildtool.registry.push import LayerSender
+from buildtool.registry.shelf import Shelf
 
 SYSTEM = "localhost/benchmark/system:1"
 # Wheels are mounted, not copied; nothing is resolved, hashed again or cached.
@@ -50,7 +56,7 @@ class Bench:
         peer = partial(Route, is_peer=True)
         return [
             Route(
-                name="buildtool, direct", prepare=self._empty_cache, go=partial(self._ours, True)
+                name="buildtool, direct", prepare=self._seed_direct, go=partial(self._ours, True)
             ),
             peer(name="uv on Podman, zstd", prepare=self._seed_podman, go=self._with_podman),
             Route(name="floor", prepare=lambda _: None, go=self._hash),
@@ -73,7 +79,7 @@ class Bench:
         return f"{registry}/{self.cell.partition(':')[0]}"
 
     def _seed(self, registry: str) -> None:
-        """The system layer is there already, so that no peer is timed compressing it."""
+        """The system layer is there already, so that no route is timed sending it."""
         self.docker.require("tag", SYSTEM, name := f"{self._repository(registry)}:system")
         self.docker.require("push", name)
         self.docker.require("rmi", name)
@@ -81,8 +87,13 @@ class Bench:
     def _seed_podman(self, registry: str) -> None:
         self._push_with_podman(SYSTEM, f"{self._repository(registry)}:system")
 
-    def _empty_cache(self, _: str) -> None:
+    def _seed_direct(self, registry: str) -> None:
         shutil.rmtree(self.cache / "layers", ignore_errors=True)
+        shelf = Shelf(Registry(Address.parse(registry)), Cache(self.cache.parent))
+        sender = LayerSender(shelf=shelf, project=self.cell.partition(":")[0])
+        for system in filter(None, map(Record.read, self.cache.glob("systems/*"))):
+            for layer in system.layers:
+                sender.send(layer, lambda: None)
 
     def _dockerfile(self, install: str) -> Path:
         path = self.context.with_name("Dockerfile")

@@ -10,7 +10,7 @@ from buildtool.errors import CheckError
 from buildtool.fetch.cache import Cache
 from buildtool.oci import formats
 
-CHUNK = 1 << 20
+CHUNK = 256 << 10
 
 # The position of a file in `sources`, an offset in that file, and a length.
 Piece = tuple[int, int, int]

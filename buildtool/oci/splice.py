@@ -9,20 +9,17 @@ import hashlib
 import posixpath
 import struct
 import tarfile
-import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, Any
 
 from isal import isal_zlib
+from zlib_ng import zlib_ng
 
 from buildtool.audit.data import CorruptError
 from buildtool.fetch.cache import Cache
 from buildtool.oci.layer import Layer, Piece
 from buildtool.oci.zips import Entry
-
-if TYPE_CHECKING:
-    from zlib import _Compress
 
 # 2000-01-01. A zip, which pip may make of installed files, holds no time before 1980.
 FILE_TIME = 946_684_800
@@ -45,7 +42,7 @@ class LayerWriter:
         self._sources = {"": 0}
         self._pieces: list[Piece] = []
         self._packed, self._plain, self._own_hash = (hashlib.sha256() for _ in range(3))
-        self._member: _Compress | None = None
+        self._member: Any = None
         self._crc = self._length = 0
         self._folders = {""}
         self._files: set[str] = set()
@@ -115,9 +112,9 @@ class LayerWriter:
         self._deflate(member.tobuf(tarfile.PAX_FORMAT, "utf-8", "surrogateescape"))
 
     def _deflate(self, data: bytes) -> None:
-        # zlib, not ISA-L, whose output depends on the processor.
+        # Not ISA-L, whose output depends on the processor, nor the host's zlib, which varies.
         if self._member is None:
-            self._member, self._crc, self._length = zlib.compressobj(1, wbits=-15), 0, 0
+            self._member, self._crc, self._length = zlib_ng.compressobj(1, wbits=-15), 0, 0
             self._put(_GZIP_HEADER)
         self._plain.update(data)
         self._crc, self._length = isal_zlib.crc32(data, self._crc), self._length + len(data)

@@ -3,13 +3,13 @@
 import hashlib
 import subprocess
 import tarfile
-import zlib
 from collections.abc import Collection
 from contextlib import suppress
 from io import BufferedReader
 from typing import IO, cast
 
 import zstandard
+from zlib_ng import zlib_ng
 
 from buildtool.engine import Engine, Image
 from buildtool.fetch.cache import Cache
@@ -22,7 +22,7 @@ _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 
 def pack_tar(plain: IO[bytes], cache: Cache, wanted: Collection[str] | None = None) -> Layer:
     """With `wanted`, a layer that has none of these uncompressed digests is not kept."""
-    found, packer = hashlib.sha256(), zlib.compressobj(1, wbits=31)
+    found, packer = hashlib.sha256(), zlib_ng.compressobj(2, wbits=31)
     with cache.scratch() as folder:
         with (folder / "layer").open("wb") as out:
             while chunk := plain.read(CHUNK):
