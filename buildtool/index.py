@@ -16,6 +16,7 @@ from uv import find_uv_bin
 
 from buildtool import programs
 from buildtool.config.cell import Target
+from buildtool.config.git import GitRequirement
 from buildtool.errors import HostError, InputError, UnreachableError, disk_full
 
 MACHINES = {"linux/amd64": "x86_64", "linux/arm64": "aarch64"}
@@ -64,6 +65,7 @@ class Release:
     version: str
     offers: tuple[Offer, ...]
     on_index: bool
+    git: GitRequirement | None = None
 
 
 def glibc_minor(target: Target) -> int:
@@ -161,7 +163,12 @@ def _release(package: dict[str, Any]) -> Release:
         name=package["name"],
         version=package.get("version", ""),
         offers=tuple(offers),
-        on_index="archive" not in package,
+        on_index=not package.keys() & {"archive", "vcs"},
+        git=GitRequirement(
+            address=vcs["url"], revision=vcs["commit-id"], subdirectory=vcs.get("subdirectory")
+        )
+        if (vcs := package.get("vcs"))
+        else None,
     )
 
 
@@ -171,6 +178,12 @@ def _failure(output: str) -> HostError | UnsatisfiableError:
     if address := re.search(r"Failed to (?:fetch|download):? `?(https?://[^/\s`]+)", output):
         kind = UnreachableError if "error sending request" in output else HostError
         return kind(f"cannot fetch from {address[1]}", detail=lines[-1], next_step=WAY_ROUND)
+    if "Git operation failed" in output and (address := re.search(r"git\+(\S+)@\w+", output)):
+        return HostError(
+            f"cannot fetch {address[1]}",
+            detail=programs.tail(detail, 3),
+            next_step="check the address and the commit, or require a release from the index",
+        )
     return UnsatisfiableError(
         "the requirements cannot be resolved", detail=detail, next_step="change the requirements"
     )

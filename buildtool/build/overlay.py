@@ -56,7 +56,8 @@ def make_overlay(plan: Plan) -> Overlay:
     if SSHD in (task.command[0] for task in cell.tasks.values()):
         texts[SSHD] = (TEMPLATES / "sshd.sh").read_text(encoding="utf-8")
     manifest = _manifest(plan, _smoke_script(cell, copies))
-    files = [package.sha256 for package in plan.files] + list(map(kernel_key, plan.compilations))
+    files = [package.sha256 or f"{package.commit}/{package.subdirectory}" for package in plan.files]
+    files += map(kernel_key, plan.compilations)
     parts = [manifest, texts, tree_checksum(copies), files, cell_dockerfile(cell)]
     inputs = sha256_json([*parts, source_checksum(cell)])
     texts[settings.MANIFEST] = json.dumps(manifest | {"inputs": inputs}, indent=1)
@@ -101,7 +102,7 @@ def _scripts(cell: Cell) -> Tree:
 
 
 def _smoke_script(cell: Cell, copies: Tree) -> str | None:
-    if cell.smoke is None:
+    if cell.smoke is None or cell.smoke.value.script is None:
         return None
     script = f"{settings.SCRIPTS}/{cell.smoke.value.script}"
     if script not in copies:

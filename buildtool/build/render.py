@@ -1,5 +1,6 @@
 """Dockerfiles from the templates."""
 
+import json
 import re
 import shlex
 from collections.abc import Sequence
@@ -26,6 +27,22 @@ def _escaped(text: str) -> str:
     return re.sub(r'([\\"$])', r"\\\1", text)
 
 
+def _yaml(value: object) -> str:
+    """On one line, and quoted only where it must be."""
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{_yaml(key)}: {_yaml(item)}' for key, item in value.items())}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_yaml, value))}]"
+    plain = isinstance(value, str) and re.fullmatch(
+        r"[\w./-]*[\w.][\w./=<>~*+!-]*", value, re.ASCII
+    )
+    return (
+        str(value)
+        if plain and str(value).lower() != "null"
+        else json.dumps(value, ensure_ascii=not str(value).isprintable())
+    )
+
+
 @cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
@@ -36,7 +53,10 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    templates.filters |= {"escaped": _escaped, "shell": shlex.quote}
+    templates.filters |= {"escaped": _escaped, "shell": shlex.quote, "yaml": _yaml}
+    templates.filters["one_line"] = lambda text: "".join(
+        c if c.isprintable() else " " for c in text
+    )
     templates.globals |= {"settings": settings}
     return templates
 

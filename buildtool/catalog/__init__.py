@@ -17,7 +17,7 @@ from buildtool.config.model import M, Model, matching, parse
 from buildtool.errors import InputError, suggest
 from buildtool.probe.cards import find_card
 
-__all__ = ["Catalog", "Gpu", "load_catalog", "named_in"]
+__all__ = ["Catalog", "Gpu", "load_catalog", "named_in", "read_facts"]
 
 _ARCH = r"sm_\d{2,3}|gfx[0-9a-f]{3,4}"
 
@@ -44,6 +44,7 @@ class PackagesFile(Model):
     base: tuple[str, ...] = ()
     torch_family: tuple[str, ...] = ()
     cuda_runtime: tuple[str, ...] = ()
+    numbered_as_torch: tuple[str, ...] = ()
     mistaken: dict[str, str] = Field(default_factory=dict)
 
 
@@ -69,6 +70,7 @@ class Catalog:
     base: tuple[str, ...]
     torch_family: tuple[str, ...]
     cuda_runtime: tuple[str, ...]
+    numbered_as_torch: tuple[str, ...]
     mistaken: Mapping[str, str]
     binaries: BinariesFile
     # With the file that defines it, whose folder holds its patches.
@@ -101,14 +103,15 @@ def named_in(name: str, patterns: Iterable[str]) -> bool:
 
 
 def load_catalog(root: Path) -> Catalog:
-    packages = _read("packages.yaml", PackagesFile, root)
+    packages = read_facts("packages.yaml", PackagesFile, root)
     return Catalog(
-        cards=_read("gpus.yaml", GpusFile, root).gpus,
+        cards=read_facts("gpus.yaml", GpusFile, root).gpus,
         base=packages.base,
         torch_family=packages.torch_family,
         cuda_runtime=packages.cuda_runtime,
+        numbered_as_torch=packages.numbered_as_torch,
         mistaken=packages.mistaken,
-        binaries=_read("binaries.yaml", BinariesFile, root),
+        binaries=read_facts("binaries.yaml", BinariesFile, root),
         kernels={
             name: (kernel, document)
             for document in _documents("kernels.yaml", root)
@@ -122,7 +125,7 @@ def _documents(name: str, root: Path) -> list[Document]:
     return [read_document(path) for path in paths if path.is_file()]
 
 
-def _read(name: str, model: type[M], root: Path) -> M:
+def read_facts(name: str, model: type[M], root: Path) -> M:
     return reduce(_merged, (parse(document, model) for document in _documents(name, root)))
 
 

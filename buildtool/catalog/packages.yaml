@@ -7,6 +7,9 @@ base: [torch, triton, "pytorch-triton*", "nvidia-*", "cuda-*"]
 # Tied to one build of torch: on a vendor base they must come from the vendor.
 torch_family: [torch, torchvision, torchaudio, triton, "pytorch-triton*"]
 
+# Released with torch under its number. Their metadata does not always say which torch they need.
+numbered_as_torch: [torchaudio]
+
 # CUDA's libraries, which have no use on ROCm. nvidia-ml-py and the like are ordinary packages.
 cuda_runtime:
   - "nvidia-*-cu1[0-9]"

@@ -110,6 +110,7 @@ class Needs:
     requirements: tuple[Located[str], ...] = ()
     overrides: tuple[Located[str], ...] = ()
     kernels: tuple[Kernel, ...] = ()
+    constraints: tuple[Located[str], ...] = ()
 
     def __add__(self, other: "Needs") -> "Needs":
         kernels = {kernel.name: kernel for kernel in (*self.kernels, *other.kernels)}
@@ -117,6 +118,7 @@ class Needs:
             requirements=self.requirements + other.requirements,
             overrides=self.overrides + other.overrides,
             kernels=tuple(kernels.values()),
+            constraints=self.constraints + other.constraints,
         )
 
 

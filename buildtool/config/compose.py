@@ -66,6 +66,7 @@ def make_cell(
         return Needs() + Needs(
             requirements=_added(layers, "requirements"),
             overrides=_added(layers, "overrides"),
+            constraints=_added(layers, "constraints"),
             kernels=tuple(_kernel(item, target, catalog, item.value in asked) for item in wanted),
         )
 

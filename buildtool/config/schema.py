@@ -1,7 +1,8 @@
 """The schemas of matrix.yaml and project.yaml."""
 
+import re
 from pathlib import PurePosixPath
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -9,10 +10,12 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
+from buildtool.config.git import GitRequirement
 from buildtool.config.model import Model, invalid, matching
 
 # The tool's own images live beside the projects', under these names.
 RESERVED_NAMES = ("base", "system", "bootstrap", "kernel")
+_COMMIT = r"[0-9a-f]{40}|[0-9a-f]{64}"
 
 
 def _version(text: str) -> str:
@@ -42,9 +45,18 @@ def _requirement(text: str) -> str:
         raise invalid(
             f"{text!r} is not a requirement", "write one such as numpy or numpy>=1.26"
         ) from None
-    if requirement.url and not _no_credentials(requirement.url).startswith(("http:", "https:")):
+    if requirement.url and (git := GitRequirement.parse(requirement.url)):
+        _no_credentials(git.address)
+        _inside(git.subdirectory or ".")
+        if not re.fullmatch(_COMMIT, git.revision or ""):
+            raise invalid(
+                f"{requirement.name} must be pinned to a commit",
+                f"write {requirement.name} @ {git.at('COMMIT')}, with the full hash",
+            )
+        requirement.url = git.at(str(git.revision))
+    elif requirement.url and not _no_credentials(requirement.url).startswith(("http:", "https:")):
         raise invalid(
-            f"{requirement.name} must come from an index or an http(s) address",
+            f"{requirement.name} must come from an index, git or an http(s) address",
             "name a release or a wheel's address; for your own code, use `source`",
         )
     return str(requirement)
@@ -55,6 +67,18 @@ def _inside(text: str) -> str:
     if not text or not text.isprintable() or path.is_absolute() or ".." in path.parts:
         raise invalid(f"{text!r} is not a path inside the folder", "write a relative path")
     return str(path)
+
+
+def _one_group(pattern: str) -> str:
+    try:
+        if re.compile(pattern).groups == 1:
+            return pattern
+    except (re.error, OverflowError, RecursionError):
+        pass
+    raise invalid(
+        f"{pattern!r} is not a pattern for the loss",
+        r"write a regular expression with one group, such as 'loss: (\S+)'",
+    )
 
 
 def _unreserved(name: str) -> str:
@@ -82,7 +106,7 @@ AptPackage = Annotated[
 EnvName = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "a variable name such as HF_HOME")]
 OneLine = Annotated[str, matching(r"[^\x00-\x1f\x7f\x85\u2028\u2029]*", "text on one line")]
 Module = Annotated[str, matching(r"[^\W\d]\w*(\.\w+)*", "a module name such as yaml")]
-Commit = Annotated[str, matching(r"[0-9a-f]{40}|[0-9a-f]{64}", "the commit's full hash")]
+Commit = Annotated[str, matching(_COMMIT, "the commit's full hash")]
 Address = Annotated[str, AfterValidator(_no_credentials)]
 GitAddress = Annotated[Address, matching(r"[^-\x00-\x20][^\x00-\x1f]*", "a git address")]
 
@@ -163,11 +187,30 @@ class EditSpec(Model):
 
 
 class SmokeSpec(Model):
-    script: RelativePath
+    script: RelativePath | None = None
+    command: tuple[str, ...] = ()
+    loss: Annotated[str, AfterValidator(_one_group)] | None = None
     devices: tuple[Literal["cpu", "gpu"], ...] = Field(default=("cpu", "gpu"), min_length=1)
     resume: Literal["exact", "continues", "weights", "none"] = "continues"
     steps: int = Field(default=30, ge=4)
     timeout: PositiveInt = 600
+
+    @model_validator(mode="before")
+    @classmethod
+    def _commands_do_not_resume(cls, data: Any) -> Any:
+        has_command = isinstance(data, dict) and data.get("command")
+        return {**data, "resume": data.get("resume") or "none"} if has_command else data
+
+    @model_validator(mode="after")
+    def _script_or_command(self) -> Self:
+        if bool(self.script) == bool(self.command) or (self.script and self.loss):
+            raise invalid(
+                "`smoke` is incomplete or mixed",
+                "write {script: FILE}, or {command: [WORD, ...], loss: PATTERN}",
+            )
+        if self.command and self.resume != "none":
+            raise invalid("a command's resume cannot be judged", "use a `script`", "resume")
+        return self
 
 
 class CheckpointSpec(Model):
@@ -188,6 +231,7 @@ class Additions(Model):
 
     requirements: tuple[RequirementText, ...] = ()
     overrides: tuple[RequirementText, ...] = ()
+    constraints: tuple[RequirementText, ...] = ()
     kernels: tuple[PackageName, ...] = ()
     system: tuple[AptPackage, ...] = ()
     env: dict[EnvName, OneLine] = Field(default_factory=dict)

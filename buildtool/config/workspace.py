@@ -42,9 +42,12 @@ def generated_folder(owner: Target | Cell) -> Path:
     return Path("images", owner.project, owner.target.name)
 
 
-def load_workspace(matrix: Path | None = None) -> Workspace:
-    """Load `matrix` (a file or its folder), else the nearest one upward, else the built-in."""
-    found = matrix or _nearest_matrix()
+def load_workspace(matrix: Path | None = None, *, recipes: bool = True) -> Workspace:
+    """Load `matrix` (a file or its folder), else the nearest one upward, else the built-in.
+
+    Without `recipes` it has targets and a catalog, but no cells.
+    """
+    found = matrix or nearest_matrix()
     path = (found or builtin_root()).resolve()
     path = path / MATRIX_FILE if path.is_dir() else path
     document = read_document(path)
@@ -60,14 +63,14 @@ def load_workspace(matrix: Path | None = None) -> Workspace:
 
     roots = [path.parent, parent] if parent else [path.parent]
     cells: list[Cell] = []
-    for index, project in enumerate(spec.projects):
+    for index, project in enumerate(spec.projects if recipes else ()):
         where = document.where("projects", index)
         if project in spec.projects[:index]:
             raise InputError(f"{where}: `{project}` is listed twice", next_step="remove one")
-        recipes = _recipes(project, where, roots)
-        if recipes[-1].folder.is_relative_to(path.parent):
-            _check_target_names(recipes[-1], targets)
-        cells += [make_cell(project, recipes, target, catalog) for target in targets.values()]
+        chain = _recipes(project, where, roots)
+        if chain[-1].folder.is_relative_to(path.parent):
+            _check_target_names(chain[-1], targets)
+        cells += [make_cell(project, chain, target, catalog) for target in targets.values()]
     return Workspace(
         root=path.parent,
         read_only=found is None,
@@ -79,7 +82,7 @@ def load_workspace(matrix: Path | None = None) -> Workspace:
     )
 
 
-def _nearest_matrix() -> Path | None:
+def nearest_matrix() -> Path | None:
     candidates = (folder / MATRIX_FILE for folder in (Path.cwd(), *Path.cwd().parents))
     return next((path for path in candidates if path.is_file()), None)
 

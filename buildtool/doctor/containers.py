@@ -12,7 +12,7 @@ from typing import Any
 from buildtool import programs
 from buildtool.doctor.checks import Check, found, not_run, passed
 from buildtool.engine import Engine, find_engine
-from buildtool.engine.discover import _release
+from buildtool.engine.discover import release_of
 from buildtool.errors import HostError
 from buildtool.host.gpus import Host
 
@@ -104,7 +104,7 @@ def _cgroups(info: dict[str, Any], root: Path) -> Check:
 
 
 def _podman(engine: Engine, host: Host, root: Path) -> Check:
-    if _release(engine.version) < (4, 1):
+    if release_of(engine.version) < (4, 1):
         return _missing(f"{engine} is too old for NVIDIA's CDI devices", "Use Podman 4.1 or later.")
     specs = {}
     for folder in ("etc/cdi", "var/run/cdi"):

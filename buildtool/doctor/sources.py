@@ -22,7 +22,7 @@ from buildtool.build import apt
 from buildtool.config.workspace import Workspace
 from buildtool.doctor.checks import Check, found, not_run, passed
 from buildtool.errors import BuildtoolError, HostError
-from buildtool.fetch.toolkit import _channel
+from buildtool.fetch.toolkit import conda_channel
 from buildtool.registry.address import Address
 from buildtool.registry.session import Session
 
@@ -200,7 +200,7 @@ def _ask_conda() -> str:
     # Imported here: it is large, and --offline has no use for it.
     import rattler
 
-    url = rattler.Channel(_channel()).base_url
+    url = rattler.Channel(conda_channel()).base_url
     if urlsplit(url).scheme not in ("http", "https"):
         raise _NotAskedError("it is not an http(s) address")
     return _get(f"{url.rstrip('/')}/noarch/repodata.json")

@@ -65,7 +65,7 @@ def _ask(program: Path, *arguments: str) -> str:
     return result.stdout
 
 
-def _release(text: str) -> tuple[int, int]:
+def release_of(text: str) -> tuple[int, int]:
     match = re.search(r"(\d+)\.(\d+)", text)
     return (int(match[1]), int(match[2])) if match else (0, 0)
 
@@ -77,9 +77,9 @@ def _connect(program: Path) -> Engine:
         version, storage = info["version"]["Version"], info["store"]["graphRoot"]
         return Engine(kind="podman", program=program, version=version, storage=Path(storage))
     version = _ask(program, "version", "--format", "{{.Server.Version}}").strip()
-    if _release(version) < _LEAST_DOCKER:
+    if release_of(version) < _LEAST_DOCKER:
         raise _UnusableError(f"Docker {version} is older than 20.10")
-    if _release(client) >= _NEEDS_BUILDX:
+    if release_of(client) >= _NEEDS_BUILDX:
         try:
             _ask(program, "buildx", "version")
         except _UnusableError:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from buildtool.catalog import _read
+from buildtool.catalog import read_facts
 from buildtool.catalog.failures import FailuresFile, Signature
 
 Signatures = Mapping[str, Signature]
@@ -11,4 +11,4 @@ Signatures = Mapping[str, Signature]
 
 def load_signatures(workspace_root: Path) -> Signatures:
     """The shipped ones by kind, with those of the workspace's catalog/failures.yaml."""
-    return _read("failures.yaml", FailuresFile, workspace_root).failures
+    return read_facts("failures.yaml", FailuresFile, workspace_root).failures

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from packaging.utils import parse_wheel_filename
 
@@ -10,7 +11,10 @@ from buildtool.fetch.cache import Cache
 from buildtool.fetch.edits import edits_checksum
 from buildtool.files import sha256_json, write_atomically
 from buildtool.lock.pylock import Package
-from buildtool.plan import Compilation
+
+# Locking builds wheels too, and a plan is made of locks.
+if TYPE_CHECKING:
+    from buildtool.plan import Compilation
 
 
 def _wheel(filename: str, size: int, sha256: str) -> Package:
@@ -39,7 +43,7 @@ def recorded_wheel(record: Path, cache: Cache) -> Package | None:
     return wheel if cache.has(wheel.sha256, wheel.size) else None
 
 
-def kernel_key(compilation: Compilation) -> str:
+def kernel_key(compilation: "Compilation") -> str:
     """All that shapes the wheel, and nothing of the project, so that projects share it."""
     source, recipe, target = compilation.source, compilation.recipe, compilation.target
     spec = target.spec
@@ -58,15 +62,15 @@ def kernel_key(compilation: Compilation) -> str:
     )
 
 
-def kernel_record(compilation: Compilation, cache: Cache) -> Path:
+def kernel_record(compilation: "Compilation", cache: Cache) -> Path:
     return cache.root / "kernels" / f"{kernel_key(compilation)}.json"
 
 
-def compiled_wheel(compilation: Compilation, cache: Cache) -> Package | None:
+def compiled_wheel(compilation: "Compilation", cache: Cache) -> Package | None:
     return recorded_wheel(kernel_record(compilation, cache), cache)
 
 
-def require_compiled(compilation: Compilation, cell: str, cache: Cache) -> Package:
+def require_compiled(compilation: "Compilation", cell: str, cache: Cache) -> Package:
     if wheel := compiled_wheel(compilation, cache):
         return wheel
     raise HostError(

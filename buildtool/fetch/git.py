@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 from buildtool import programs
@@ -39,21 +40,49 @@ def fetch_commit(source: GitSource, way_round: str, cache: Cache, *, offline: bo
     return tree
 
 
-def _require_answer(address: str, way_round: str) -> None:
+def find_commit(address: str, revision: str | None) -> str:
+    """The commit that a branch, a tag or the start of a hash stands for now."""
+    if re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", name := revision or "HEAD"):
+        return name
+    way_round = "check the address, or clone it and use the folder"
+    listing = _require_answer(address, way_round, name, f"{name}^{{}}")
+    listed = {ref: commit for commit, ref in (line.split() for line in listing.splitlines())}
+    for ref in (f"refs/tags/{name}^{{}}", f"refs/tags/{name}", f"refs/heads/{name}", name):
+        if ref in listed:
+            return listed[ref]
+    if re.fullmatch(r"[0-9a-f]{4,}", name):
+        with tempfile.TemporaryDirectory(prefix="buildtool-") as folder:
+            clone = ["git", "clone", "--quiet", "--bare", "--filter=tree:0", "--", address, folder]
+            programs.run(clone, env=_ENV)
+            asked = [
+                "git",
+                f"--git-dir={folder}",
+                "rev-parse",
+                "-q",
+                "--verify",
+                f"{name}^{{commit}}",
+            ]
+            if commit := programs.run(asked).stdout.strip():
+                return commit
+    raise InputError(f"{address} has no branch, tag or commit `{name}`", next_step="correct it")
+
+
+def _require_answer(address: str, way_round: str, *refs: str) -> str:
+    """What the server lists for `refs`."""
     # A group of its own, so that a time-out also ends git's transport helper.
     with subprocess.Popen(
-        ["git", "ls-remote", "--", address, "HEAD"],
+        ["git", "ls-remote", "--", address, *(refs or ["HEAD"])],
         env=os.environ | _ENV,
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         errors="replace",
         start_new_session=True,
     ) as git:
         try:
-            reason = git.communicate(timeout=ANSWER_SECONDS)[1]
+            listing, reason = git.communicate(timeout=ANSWER_SECONDS)
         except subprocess.TimeoutExpired:
-            reason = f"no answer in {ANSWER_SECONDS} s"
+            listing, reason = "", f"no answer in {ANSWER_SECONDS} s"
         finally:
             if git.poll() is None:
                 os.killpg(git.pid, signal.SIGKILL)
@@ -61,6 +90,7 @@ def _require_answer(address: str, way_round: str) -> None:
         raise UnreachableError(
             f"cannot reach {address}", detail=programs.tail(reason, 4), next_step=way_round
         )
+    return str(listing)
 
 
 def _check_out(source: GitSource, folder: Path, way_round: str) -> None:

@@ -41,7 +41,7 @@ def fetch_toolkit(target: Target, fetcher: Fetcher) -> Path:
                 if "No space left" in str(error):
                     raise disk_full(scratch) from error
                 raise HostError(
-                    f"cannot fetch nvcc {version} from {_channel()}",
+                    f"cannot fetch nvcc {version} from {conda_channel()}",
                     detail=programs.tail(str(error), 6),
                     next_step="check the target's `toolkit`, "
                     "or set BUILDTOOL_CONDA_CHANNEL to a mirror of conda-forge",
@@ -57,7 +57,7 @@ def fetch_toolkit(target: Target, fetcher: Fetcher) -> Path:
     return folder
 
 
-def _channel() -> str:
+def conda_channel() -> str:
     return os.environ.get("BUILDTOOL_CONDA_CHANNEL", "conda-forge")
 
 
@@ -72,7 +72,7 @@ async def _install(version: str, subdir: str, glibc: str, scratch: Path) -> None
         for name, release in (("__glibc", glibc), ("__linux", "5"), ("__unix", "0"))
     ]
     records = await rattler.solve(
-        [_channel()],
+        [conda_channel()],
         [f"cuda-version={version}", *_PACKAGES],
         gateway=rattler.Gateway(cache_dir=scratch / "index"),
         platforms=[rattler.Subdir(subdir), rattler.Subdir("noarch")],

@@ -87,6 +87,7 @@ def export(plan: Plan, fetcher: Fetcher, folder: Path) -> int:
 def _needed(plan: Plan, cache: Cache) -> Iterator[Path]:
     for package in with_build_requirements(plan.files):
         yield from (cache.blob(package.sha256), cache.root / "audits" / f"{package.sha256}.json")
+    for package in (*with_build_requirements(plan.files), *(p for p in plan.fetched if p.commit)):
         if not package.is_wheel and (wheel := built_wheel(package, cache)):
             yield from (cache.blob(wheel.sha256), record_path(package, cache))
     yield from (cache.root / "sources" / p.commit for p in plan.lock.packages if p.commit)

@@ -13,7 +13,9 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from buildtool import index
 from buildtool.config.cell import Target
+from buildtool.config.git import GitRequirement
 from buildtool.errors import InputError
+from buildtool.fetch.sdists import fetch_wheels, git_tree
 from buildtool.fetch.wheels import Fetcher, wrong_hash
 from buildtool.index import Offer, Release
 from buildtool.lock.pylock import Package
@@ -33,7 +35,12 @@ class Pinner:
     def pin(self, releases: Iterable[Release], kept: Sequence[Package]) -> tuple[Package, ...]:
         """A file that is in `kept` stays as it was, so that an index cannot swap its content."""
         known = {package.name: package for package in kept if not package.kernel}
-        pinned = (self._kept(r, known.get(r.name)) or self._pin(r) for r in releases)
+        pinned = (
+            self._pin_git(r, r.git, known.get(r.name))
+            if r.git
+            else self._kept(r, known.get(r.name)) or self._pin(r)
+            for r in releases
+        )
         return tuple(sorted(pinned, key=lambda package: package.name))
 
     def _kept(self, release: Release, old: Package | None) -> Package | None:
@@ -46,6 +53,31 @@ class Pinner:
                     raise wrong_hash(old.filename, offer.url, old.sha256, str(offer.sha256))
                 return replace(old, parts=())
         return None
+
+    def _pin_git(self, release: Release, git: GitRequirement, old: Package | None) -> Package:
+        package = Package(
+            name=release.name,
+            version=release.version,
+            filename="",
+            size=0,
+            sha256="",
+            url=git.address,
+            commit=git.revision,
+            subdirectory=git.subdirectory,
+        )
+        if old and (old.url, old.commit, old.subdirectory) == (
+            git.address,
+            git.revision,
+            git.subdirectory,
+        ):
+            return replace(old, parts=())
+        pyproject = git_tree(package, self.fetcher) / "pyproject.toml"
+        needs = _declared(pyproject.read_bytes() if pyproject.is_file() else b"")
+        releases = index.resolve(needs, self.target, self.fetcher.access)
+        package = replace(package, build_requires=self.pin(releases, ()))
+        # uv leaves out a version that the build computes.
+        version = package.version or fetch_wheels([package], self.target, self.fetcher)[0].version
+        return replace(package, version=version)
 
     def _pin(self, release: Release) -> Package:
         offers = [offer for offer in release.offers if self._usable(offer)]
@@ -95,8 +127,7 @@ class Pinner:
 
     def _rank(self, offer: Offer) -> float:
         """Lower is better: the most specific wheel first, an sdist last."""
-        spec = self.target.spec
-        ranks = _tag_ranks(spec.python, spec.platform, index.glibc_minor(self.target))
+        ranks = installable_tags(self.target)
         if offer.filename.endswith(_SDIST_SUFFIXES):
             return len(ranks)
         try:
@@ -110,6 +141,10 @@ def _sdist_name(release: Release) -> str:
     """Forges call every project's archive `main.tar.gz`, and names must differ in a wheelhouse."""
     suffix = next(s for s in _SDIST_SUFFIXES if release.offers[0].filename.endswith(s))
     return f"{release.name.replace('-', '_')}-{release.version}{suffix}"
+
+
+def installable_tags(target: Target) -> dict[tags.Tag, int]:
+    return _tag_ranks(target.spec.python, target.spec.platform, index.glibc_minor(target))
 
 
 @cache
@@ -132,14 +167,17 @@ def _tag_ranks(python: str, platform: str, glibc: int) -> dict[tags.Tag, int]:
 
 def build_requirements(sdist: Path, filename: str) -> list[str]:
     try:
-        text = _pyproject(sdist, filename)
-        declared = tomllib.loads(text.decode()).get("build-system", {}).get("requires")
+        return _declared(_pyproject(sdist, filename))
     except (tarfile.TarError, zipfile.BadZipFile, EOFError, ValueError) as error:
         raise InputError(
             f"{filename} is not a readable sdist",
             detail=str(error),
             next_step="require another release of it",
         ) from error
+
+
+def _declared(pyproject: bytes) -> list[str]:
+    declared = tomllib.loads(pyproject.decode()).get("build-system", {}).get("requires")
     return _DEFAULT_BUILD_REQUIRES if declared is None else list(declared)
 
 

@@ -23,7 +23,7 @@ class DamagedLockError(InputError):
 class Package:
     """One pinned file. `url` is set only where the file is on no index.
 
-    A `size` of 0 is unknown. A kernel that is compiled from git has a `commit` and no file.
+    A `size` of 0 is unknown. What is built from git has a `commit` and no file.
     `parts` are those that bring the package; with none, every form of the cell has it.
     """
 
@@ -35,6 +35,7 @@ class Package:
     url: str | None = None
     build_requires: tuple["Package", ...] = ()
     commit: str | None = None
+    subdirectory: str | None = None
     kernel: bool = False
     parts: tuple[str, ...] = ()
 
@@ -93,7 +94,9 @@ def _tables(table: str, packages: Sequence[Package]) -> Iterator[str]:
         yield from (f'name = "{package.name}"', f'version = "{package.version}"')
         if package.commit:
             address = json.dumps(package.url)
-            yield f'vcs = {{ type = "git", url = {address}, commit-id = "{package.commit}" }}'
+            inner = package.subdirectory and f", subdirectory = {json.dumps(package.subdirectory)}"
+            origin = f'url = {address}, commit-id = "{package.commit}"{inner or ""}'
+            yield f'vcs = {{ type = "git", {origin} }}'
         else:
             yield f"wheels = [{file}]" if package.is_wheel else f"sdist = {file}"
         if package.kernel or package.parts:
@@ -141,7 +144,9 @@ def _package(table: dict[str, Any], urls: dict[str, str]) -> Package:
     )
     if "vcs" in table:
         commit = _checked(table["vcs"]["commit-id"], "[0-9a-f]{40,64}")
-        return replace(package, url=table["vcs"]["url"], commit=commit)
+        inner = table["vcs"].get("subdirectory")
+        inner = inner and _checked(inner, r"(?!/|(.*/)?\.\.(/|$)).+")
+        return replace(package, url=table["vcs"]["url"], commit=commit, subdirectory=inner)
     file = table["sdist"] if "sdist" in table else table["wheels"][0]
     filename = _checked(file["path"], f"wheels/{_WORD}").removeprefix("wheels/")
     sha256 = _checked(file["hashes"]["sha256"], "[0-9a-f]{64}")

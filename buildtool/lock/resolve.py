@@ -9,6 +9,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from buildtool import index
 from buildtool.catalog import Catalog, named_in
@@ -41,6 +42,8 @@ def cell_inputs(cell: Cell, base: Lock) -> str:
             sorted({item.value for item in needs.requirements}),
             sorted({item.value for item in needs.overrides}),
             {kernel.name: lock_inputs(kernel) for kernel in needs.kernels},
+            # Only if there are any, so that older locks keep their checksums.
+            *sorted({item.value for item in needs.constraints}),
         ]
 
     parts = {name: described(p.needs) for name, p in cell.parts.items() if p.needs != Needs()}
@@ -100,6 +103,12 @@ def resolve_cell(
         stubs += [(name, version, ()) for name, version in unlisted.items()]
         constraints = [f"{name}=={version}" for name, version in base.versions.items()]
         constraints += [f"{stub[0]} @ {write_stub(Path(folder), *stub).as_uri()}" for stub in stubs]
+        constraints += [
+            f"{name}<={Version(target.torch).public}"
+            for name in catalog.numbered_as_torch
+            if name not in provided
+        ]
+        constraints += [item.value for item in everything.constraints]
 
         def solve(wanted: Sequence[str], prefer: Iterable[Package | Release]) -> list[Release]:
             releases = index.resolve(
@@ -209,7 +218,8 @@ def _unresolvable(cell: Cell, reasoning: str) -> InputError:
     def mentioned(name: str) -> bool:
         return re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", reasoning) is not None
 
-    items = (*cell.all_needs.requirements, *cell.all_needs.overrides)
+    needs = cell.all_needs
+    items = (*needs.requirements, *needs.overrides, *needs.constraints)
     where = next((i.where for i in items if mentioned(requirement_name(i))), cell.target.where)
     if "No solution" in reasoning and mentioned("torch"):
         return InputError(

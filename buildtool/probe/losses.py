@@ -12,6 +12,7 @@ from .errors import Failure
 __all__ = [
     "FEWEST_LOSSES",
     "Curve",
+    "find_losses",
     "judge_continues",
     "judge_exact",
     "judge_fall",
@@ -21,6 +22,9 @@ __all__ = [
 ]
 
 Curve = list[tuple[int, float]]
+
+_NUMBER = r"[-+]?(?:nan|inf|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
+_USUAL_LOSS = rf"(?i)(?<![a-z_/])(?<!val )(?:train[_/ ])?loss['\"]?\s*[:=]?\s*['\"]?({_NUMBER})"
 
 FEWEST_LOSSES = 4
 LEAST_FALL = 0.01
@@ -46,6 +50,19 @@ def read_losses(output: str) -> Curve:
             except (ValueError, KeyError, TypeError, OverflowError):
                 continue
     return [(step, sum(sorted(seen)) / len(seen)) for step, seen in sorted(by_step.items())]
+
+
+def find_losses(output: str, pattern: str | None) -> Curve:
+    """Collect the numbers that a pattern's group matches, counting them as steps."""
+    losses: list[float] = []
+    for line in re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", output).splitlines():
+        match = re.search(pattern or _USUAL_LOSS, line)
+        number = match and re.match(_NUMBER, (match[1] or "").strip(), re.IGNORECASE)
+        # A progress bar draws the same loss again and again.
+        is_bar = "it/s" in line or "s/it" in line
+        if number and not (is_bar and losses[-1:] == [float(number[0])]):
+            losses.append(float(number[0]))
+    return list(enumerate(losses, start=1))
 
 
 def require_finite(curve: Curve) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,14 @@ __all__ = ["Manifest", "Smoke", "load_manifest"]
 
 @dataclass(frozen=True, kw_only=True)
 class Smoke:
-    script: Path
+    script: Path | None
     devices: list[str]
     resume: str
     steps: int
     timeout: float
+    # In place of a script: the user's own command, and a pattern for the loss.
+    command: Sequence[str] = ()
+    loss: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,8 +78,11 @@ def _manifest(path: Path, data: Any) -> Manifest:
 def _smoke(data: Mapping[str, Any] | None) -> Smoke | None:
     if data is None:
         return None
+    command = _names(data, "command") if data.get("command") else []
     smoke = Smoke(
-        script=Path(_field(data, "script", str, "a path")).absolute(),
+        script=None if command else Path(_field(data, "script", str, "a path")).absolute(),
+        command=command,
+        loss=data.get("loss"),
         devices=_names(data, "devices"),
         resume=_choice(data, "resume", ("exact", "continues", "weights", "none")),
         steps=_field(data, "steps", int, "a whole number"),

@@ -128,7 +128,11 @@ class Probe:
         device = "gpu" if smoke and self._gpus and "gpu" in smoke.devices else "cpu"
         if "smoke" not in self._selected or smoke is None or device not in smoke.devices:
             needs_gpu = f"the smoke run needs a GPU, and {self._no_gpu}"
-            reason = needs_gpu if smoke else "the project has no smoke run"
+            reason = (
+                needs_gpu
+                if smoke
+                else "the project has no smoke run, so only its imports were checked"
+            )
             for name in ("smoke", "resume"):
                 self._record(Check(name=name, status=NOT_RUN, detail=reason))
             return

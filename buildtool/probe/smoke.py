@@ -12,7 +12,9 @@ from pathlib import Path
 
 from .errors import Failure, kind_of
 from .losses import (
+    FEWEST_LOSSES,
     Curve,
+    find_losses,
     judge_continues,
     judge_exact,
     judge_fall,
@@ -58,7 +60,12 @@ class SmokeRun:
 
     def train(self, log: Path) -> str:
         run = self._launch("run", "unbroken", self._smoke.steps, log)
-        detail = judge_fall(run, self._smoke.steps)
+        if self._smoke.command and len(run) < FEWEST_LOSSES:
+            raise Failure(
+                f"the pattern found {len(run)} losses in the command's output, and at least "
+                f"{FEWEST_LOSSES} are needed: correct `loss` in the recipe, or log more often"
+            )
+        detail = judge_fall(run, len(run) if self._smoke.command else self._smoke.steps)
         if self._smoke.resume != "none":
             self._require_checkpoint("unbroken")
         if self.device == "cpu":
@@ -90,19 +97,25 @@ class SmokeRun:
         out.mkdir(exist_ok=True)
         command = [sys.executable, str(self._smoke.script), "--steps", str(steps)]
         command += ["--out", str(out), *(["--resume"] if role == "resumed" else [])]
+        workdir = self._workdir
+        if self._smoke.command:
+            command, workdir = self._own_command(steps, out)
         with log.open("ab") as file:
             file.write(os.fsencode(f"$ {shlex.join(command)}\n"))
             start = file.tell()
         try:
-            child = Child(command, env=self._env, log=log, cwd=self._workdir)
+            child = Child(command, env=self._env, log=log, cwd=workdir)
         except OSError as error:
-            raise Failure(f"cannot start the script in {self._workdir}: {error.strerror}") from None
+            what = command[0] if self._smoke.command else "the script"
+            raise Failure(f"cannot start {what} in {self._workdir}: {error.strerror}") from None
         try:
             code = child.wait(self._limit)
         finally:
             child.end()
         output = log.read_bytes()[start:].decode(errors="replace")
-        curve = read_losses(output)
+        curve = (
+            find_losses(output, self._smoke.loss) if self._smoke.command else read_losses(output)
+        )
         if role in self.losses:
             self.losses[role] = [point for point in curve if math.isfinite(point[1])]
         # First, because many trainers raise on a NaN and the NaN is the cause.
@@ -113,6 +126,17 @@ class SmokeRun:
             detail = f"{who} {describe_exit(code, self._limit)}; {where}\n{last_words(output)}"
             raise Failure(detail.strip(), kind_of(output))
         return curve
+
+    def _own_command(self, steps: int, out: Path) -> tuple[list[str], Path]:
+        """It runs in a copy of the source, since trainers write beside themselves."""
+        copy = self._scratch / "source"
+        if self._workdir.name == "src":
+            shutil.copytree(self._workdir, copy, symlinks=True)
+        copy.mkdir(exist_ok=True)
+        words = [
+            w.replace("{steps}", str(steps)).replace("{out}", str(out)) for w in self._smoke.command
+        ]
+        return [sys.executable, *words] if words[0].endswith(".py") else words, copy
 
     def _require_checkpoint(self, folder: str) -> None:
         files = (self._scratch / folder).rglob("*")

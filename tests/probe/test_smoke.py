@@ -1,4 +1,5 @@
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -138,3 +139,26 @@ def test_a_run_on_the_cpu_is_no_gpu_pass(image):
     image.smoke("assert os.environ['CUDA_VISIBLE_DEVICES'] == ''", devices=["cpu"])
     check = image.check("--check", "smoke")["smoke"]
     assert (check["status"], check["device"]) == ("passed", "cpu")
+
+
+@pytest.mark.parametrize(
+    ("line", "pattern", "verdict"),
+    [
+        ("val_loss: 9 | iter {n}: loss {loss:.3f}, time 3ms", None, "loss 4 to 0.2 in 20 steps"),
+        ("{{'loss': {loss:e}, 'epoch': 1}}", None, "loss 4 to 0.2 in 20 steps"),
+        ("\\r2it/s, loss={loss}\\r3it/s, loss={loss}", None, "loss 4 to 0.2 in 20 steps"),
+        ("error=\\x1b[1m{loss}\\x1b[0m,", r"error=(\S+)", "loss 4 to 0.2 in 20 steps"),
+        ("error={loss}", None, "the pattern found 0 losses"),
+        ("loss: nan", None, "the loss is not finite"),
+        ("loss: 2.5", None, "the loss did not fall"),
+    ],
+)
+def test_the_users_own_command_is_judged_by_a_pattern(image, line, pattern, verdict):
+    code = f'open("left", "w")\nfor n in range(1, {{steps}} + 1): loss = 4 / n; print(f"{line}")'
+    image.smoke(resume="none", command=[sys.executable, "-c", code], loss=pattern)
+    assert image.check("--check=smoke")["smoke"]["detail"].startswith(verdict)
+    assert not (image.workdir / "left").exists()
+
+
+def test_with_no_smoke_run_the_report_says_what_was_checked(image):
+    assert "only its imports were checked" in image.check("--check=smoke")["smoke"]["detail"]

@@ -1,0 +1,68 @@
+# What `init` knows of packages. Names in lists are globs.
+version: 1
+
+# Built for one torch, so their pins go and the resolver picks the build for the target's.
+follow_torch: [torchvision, torchaudio, torchcodec, torchdata, torchtext, xformers]
+
+# Torch needs recent releases of these, which a pin from another torch's time rules out.
+needed_by_torch: [sympy, mpmath, typing-extensions]
+
+# Part of the CUDA stack, beyond `cuda_runtime` and `torch_family` in packages.yaml.
+stack: [cuda-toolkit, cuda-bindings, cuda-pathfinder, "triton-*", pytorch]
+
+# What a freeze picks up from Windows, macOS, conda or Ubuntu, and the image's own installers.
+other_systems:
+  [pip, pywin32, "pywin32-*", pypiwin32, pywinpty, "pyreadline*", win32-setctime, win-inet-pton,
+   windows-curses, appnope, "pyobjc*", pkg-resources, python-apt, distro-info, dbus-python,
+   "mkl-*", conda, "conda-*", "anaconda*", libmambapy, menuinst]
+
+# Kernels whose git repositories have other names.
+repositories: {flash-attention: flash-attn}
+
+# Debian packages without which a wheel does not import.
+system:
+  opencv-python: [libgl1, libglib2.0-0]
+  opencv-contrib-python: [libgl1, libglib2.0-0]
+  ultralytics: [libgl1, libglib2.0-0]
+
+conda:
+  # The index's name, where it differs.
+  names:
+    pytorch: torch
+    pytorch-gpu: torch
+    torchtriton: triton
+    matplotlib-base: matplotlib
+    numpy-base: numpy
+    opencv: opencv-python-headless
+    py-opencv: opencv-python-headless
+    msgpack-python: msgpack
+    python-graphviz: graphviz
+    pytables: tables
+    pyg: torch-geometric
+    brotli-python: brotli
+    python-tzdata: tzdata
+    python-xxhash: xxhash
+    seaborn-base: seaborn
+    faiss-gpu: faiss-cpu
+  # Programs, by their Debian packages.
+  programs: {ffmpeg: ffmpeg, git-lfs: git-lfs, cmake: cmake, make: make, wget: wget, curl: curl,
+             sox: sox, tmux: tmux, unzip: unzip, graphviz: graphviz, libsndfile: libsndfile1}
+  # No Python packages, or else part of every image.
+  native:
+    [python, python-abi, git, cuda, "cuda-*", "cudatoolkit*", cudnn, nccl, "pytorch-cuda", "pytorch-mutex",
+     cpuonly, "magma*", "mkl*", intel-openmp, llvm-openmp, blas, openblas, "lib[!r]*", "-*", "gcc*",
+     "gxx*", "*compiler*", "*-linux-64", ca-certificates, openssl, sqlite, zlib, xz, bzip2, tk, readline,
+     ncurses, tzdata, jpeg, nodejs, rust, openmpi, mpich]
+
+# For a repository with no dependency file: the package behind an import. Others are not guessed,
+# since anyone may have put a package of that name on the index.
+modules:
+  {PIL: pillow, accelerate: accelerate, cv2: opencv-python-headless, datasets: datasets,
+   diffusers: diffusers, einops: einops, h5py: h5py, huggingface_hub: huggingface-hub,
+   hydra: hydra-core, lightning: lightning, matplotlib: matplotlib, numpy: numpy,
+   omegaconf: omegaconf, pandas: pandas, peft: peft, pytorch_lightning: pytorch-lightning,
+   regex: regex, requests: requests, safetensors: safetensors, scipy: scipy,
+   sentencepiece: sentencepiece, sklearn: scikit-learn, tensorboard: tensorboard,
+   tiktoken: tiktoken, timm: timm, tokenizers: tokenizers, torch: torch, torchaudio: torchaudio,
+   torchvision: torchvision, tqdm: tqdm, transformers: transformers, triton: triton, trl: trl,
+   wandb: wandb, yaml: pyyaml}
