@@ -7,17 +7,21 @@ MATRICES := matrix.yaml $(wildcard examples/*/matrix.yaml)
 READY := .venv/ready
 TOOLS := .tools/ready
 
-.PHONY: build test test-torch lint generated
+.PHONY: build test test-torch test-real lint generated
 
 build: $(READY)
 	scripts/with-engine $(BIN)/buildtool build --project '$(PROJECT)' --target '$(TARGET)'
 
 test: $(READY) $(TOOLS)
-	scripts/with-engine $(BIN)/pytest --numprocesses 3 --ignore tests/with_torch $(ARGS)
+	scripts/with-engine $(BIN)/pytest --numprocesses 3 --ignore tests/with_torch --ignore tests/real $(ARGS)
 
 # The probe's numerical tests need a real torch, so they run in the image that `make build` made.
 test-torch: $(READY)
 	scripts/with-engine $(BIN)/python -m tests.in_image '$(PROJECT):$(TARGET)' $(ARGS)
+
+# These also need root, Apptainer, and Debian's slurmctld, slurmd and munge.
+test-real: $(READY) $(TOOLS)
+	scripts/with-engine $(BIN)/pytest tests/real $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -31,6 +35,8 @@ generated: $(READY)
 	set -e; for matrix in $(MATRICES); do for verb in lock render; do \
 	    $(BIN)/buildtool $$verb --matrix $$matrix; done; done
 	$(BIN)/python scripts/status.py
+	set -e; for kind in matrix project cluster; do \
+	    $(BIN)/buildtool schema $$kind >schemas/$$kind.json; done
 
 # The tests that need one of these are skipped without it, or fail if CI is set.
 $(TOOLS): scripts/fetch_tools.py | $(READY)

@@ -12,6 +12,7 @@ from buildtool.errors import BuildtoolError, host_failures
 
 # Summaries stand here so that --help imports none of the commands.
 VERBS = {
+    "init": "Write a recipe for your own repository.",
     "list": "List the cells of the matrix.",
     "show": "Show what goes into one cell.",
     "lock": "Pin every package of the cells.",
@@ -27,6 +28,8 @@ VERBS = {
     "doctor": "Check this host, and say which targets would run on it.",
     "explain": "Name the cause of a failure in a log, and its fix.",
     "cache": "List, prune or export the cache.",
+    "schema": "Print a JSON Schema of the files that you write.",
+    "completion": "Print a shell's completion script.",
 }
 
 

@@ -21,7 +21,7 @@ from buildtool.validate.run import Probing
 
 
 @click.command("install")
-@click.argument("wanted", metavar="CELL")
+@options.cell_argument
 @click.option(
     "--into", "folder", type=options.FOLDER, required=True, metavar="DIR", help="A new folder."
 )

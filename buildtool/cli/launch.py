@@ -29,7 +29,7 @@ class _WithArguments(click.Command):
 
 
 @click.command("launch", cls=_WithArguments)
-@click.argument("wanted", metavar="CELL")
+@options.cell_argument
 @click.argument("tasks", metavar="TASK... [-- ARGUMENT...]", nargs=-1, required=True)
 @click.option("--on", "scheduler", type=click.Choice(SCHEDULERS), required=True)
 @click.option("--nodes", type=click.IntRange(min=1), default=1, metavar="N", help="Default: 1.")

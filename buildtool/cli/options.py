@@ -10,6 +10,7 @@ import click
 from buildtool.cli import matrix_option
 from buildtool.config.select import Selection
 from buildtool.config.workspace import Workspace, load_workspace
+from buildtool.errors import BuildtoolError
 from buildtool.files import user_path
 from buildtool.probe.report import CHECKS, LEVELS
 
@@ -49,6 +50,16 @@ def current_workspace() -> Workspace:
     return load_workspace(Path(matrix) if matrix else None)
 
 
+def _cell_ids(_: click.Context, __: click.Parameter, start: str) -> list[str]:
+    try:
+        return [cell.id for cell in load_workspace().cells if cell.id.startswith(start)]
+    except BuildtoolError:
+        return []
+
+
+cell_argument = click.argument("wanted", metavar="CELL", shell_complete=_cell_ids)
+
+
 def _fetcher(offline: bool, wheelhouses: tuple[Path, ...]) -> object:
     # Imported here, like the probing below, to keep `list` quick.
     from buildtool.fetch.cache import Cache
@@ -78,7 +89,7 @@ def _many(flag: str, name: str, metavar: str, text: str, **more: Any) -> Decorat
 workspace_options = _group("workspace", current_workspace, (), matrix_option)
 _CELLS = ("ids", "targets", "projects", "gpus")
 _CELL_OPTIONS = (
-    click.argument("ids", metavar="[CELL]...", nargs=-1),
+    click.argument("ids", metavar="[CELL]...", nargs=-1, shell_complete=_cell_ids),
     _many("--target", "targets", "GLOB", "Only these targets. Repeatable."),
     _many("--project", "projects", "GLOB", "Only these projects. Repeatable."),
     _many("--gpu", "gpus", "NAME", "Only targets that serve this GPU. Repeatable."),

@@ -18,7 +18,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command("run")
-@click.argument("wanted", metavar="CELL")
+@options.cell_argument
 @click.argument("words", metavar="[TASK] [-- ARGUMENT...]", nargs=-1)
 @click.option(
     "--workspace",

@@ -27,6 +27,7 @@ def command(workspace: Workspace, selection: Selection, as_json: bool) -> None:
     if as_json:
         print_json(entry)
         return
+    smoke = entry["smoke"]
     facts = {
         "image": entry["image"],
         "base": entry["base"],
@@ -40,7 +41,8 @@ def command(workspace: Workspace, selection: Selection, as_json: bool) -> None:
         "system": " ".join(entry["system"]),
         "source": " at ".join((entry["source"] or {}).values()),
         "edits": " ".join(edit.get("file") or edit["patch"] for edit in entry["edits"]),
-        "smoke": entry["smoke"] and "{script}, resume {resume}".format(**entry["smoke"]),
+        "smoke": smoke
+        and f"{smoke['script'] or shlex.join(smoke['command'])}, resume {smoke['resume']}",
         "download": human_size(entry["download_size"]),
     }
     print_table([[entry["id"], entry["description"]], *([k, v] for k, v in facts.items() if v)])

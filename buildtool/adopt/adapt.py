@@ -1,0 +1,138 @@
+"""From one requirement as it was written to what an image should have of it."""
+
+import re
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from urllib.parse import unquote, urlsplit
+
+from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+
+from buildtool.adopt.reading import read_package
+from buildtool.adopt.survey import Found, Note, Survey
+from buildtool.catalog import Catalog, named_in
+from buildtool.config.cell import GitSource, Target
+from buildtool.config.git import GitRequirement
+from buildtool.errors import BuildtoolError
+from buildtool.fetch.cache import Cache
+from buildtool.fetch.git import fetch_commit, find_commit
+from buildtool.index import MACHINES
+from buildtool.lock.pinning import installable_tags
+
+
+@dataclass(kw_only=True)
+class Adapter:
+    """It notes the kernels that it meets, and the limits that are put on torch."""
+
+    survey: Survey
+    catalog: Catalog
+    targets: Sequence[Target]
+    kernels: dict[str, str] = field(default_factory=dict)
+    torch_limits: list[Note] = field(default_factory=list)
+
+    def adapt(self, found: Found) -> Requirement | None:
+        survey, facts, where = self.survey, self.survey.facts, found.where
+        requirement, name = copy(found.requirement), found.name
+        requirement.name = name
+        if name in survey.own_names or not self._judge_marker(requirement, where):
+            return None
+        stack = (*self.catalog.torch_family, *self.catalog.cuda_runtime, *facts.stack)
+        if name in self.catalog.kernels:
+            if found.role == "requirements":
+                self.kernels.setdefault(name, where)
+                survey.change(where, f"{name} becomes a kernel: the build for each target's torch")
+            return None
+        if named_in(name, facts.follow_torch):
+            if requirement.specifier or requirement.url:
+                survey.change(where, f"{name} loses its pin, and follows the target's torch")
+            requirement.specifier, requirement.url = SpecifierSet(), None
+        elif named_in(name, stack):
+            floors = [str(one) for one in requirement.specifier if one.operator in (">=", ">")]
+            self.torch_limits += [Note(where, floor) for floor in floors if name == "torch"]
+            survey.drop(
+                where, f"{name}{requirement.specifier}", "the target decides torch and CUDA"
+            )
+            return None
+        elif named_in(name, facts.other_systems):
+            survey.drop(where, name, "not for a Linux image")
+            return None
+        elif named_in(name, facts.needed_by_torch) and re.search(
+            "[=~]=|<", str(requirement.specifier)
+        ):
+            survey.change(where, f"{name} loses its pin, since torch needs a recent one")
+            requirement.specifier = SpecifierSet()
+        elif "+" in str(requirement.specifier):
+            survey.change(where, f"{name} loses its local version, which the index does not have")
+            requirement.specifier = SpecifierSet(re.sub(r"\+[^,]*", "", str(requirement.specifier)))
+        return self._with_address(requirement, found) if requirement.url else requirement
+
+    def _judge_marker(self, requirement: Requirement, where: str) -> bool:
+        """Whether any image needs it. A marker that all the targets meet is taken off."""
+        if (marker := requirement.marker) is None:
+            return True
+        try:
+            verdicts = {marker.evaluate(_environment(target)) for target in self.targets}
+        except (UndefinedComparison, UndefinedEnvironmentName) as error:
+            self.survey.cannot_read(where, f"its marker cannot be judged: {error}")
+            return False
+        if verdicts == {False}:
+            self.survey.drop(where, requirement.name, "its marker rules the images out")
+        requirement.marker = None if verdicts == {True} else marker
+        return verdicts != {False}
+
+    def _with_address(self, requirement: Requirement, found: Found) -> Requirement | None:
+        url, name, where = str(requirement.url), requirement.name, found.where
+        if git := GitRequirement.parse(url):
+            try:
+                commit = find_commit(git.address, git.revision)
+                if found.guessed:
+                    requirement.name = name = self._name_at(git, commit, where) or name
+            except BuildtoolError as error:
+                advice = f"add `{name} @ {git.at('COMMIT')}` to the recipe, with the full hash"
+                self.survey.cannot_read(where, f"{error.message}; {advice}")
+                return None
+            if commit != git.revision:
+                self.survey.change(where, f"{name} is pinned to the commit {commit[:12]}")
+            requirement.url = git.at(commit)
+        elif not url.startswith(("http://", "https://")):
+            self.survey.cannot_read(where, f"{name} must come from the index, git or http(s)")
+            return None
+        elif not self._is_installable(url):
+            self.survey.change(where, f"{name} comes from the index: that wheel fits no target")
+            requirement.url = None
+        return requirement
+
+    def _name_at(self, git: GitRequirement, commit: str, where: str) -> str | None:
+        source = GitSource(address=git.address, commit=commit, where=where)
+        tree = fetch_commit(source, "name it with #egg=NAME", Cache(), offline=False)
+        other = Survey(root=(tree / (git.subdirectory or "")).resolve(), facts=self.survey.facts)
+        read_package(other, other.root, frozenset())
+        return min(filter(None, other.own_names), default=None)
+
+    def _is_installable(self, url: str) -> bool:
+        try:
+            tags = parse_wheel_filename(unquote(urlsplit(url).path.rpartition("/")[2]))[3]
+        except (InvalidWheelFilename, ValueError):
+            return True
+        return any(tags & installable_tags(target).keys() for target in self.targets)
+
+
+def _environment(target: Target) -> dict[str, str]:
+    python = target.spec.python
+    return {
+        "os_name": "posix",
+        "sys_platform": "linux",
+        "platform_system": "Linux",
+        "platform_machine": MACHINES[target.spec.platform],
+        "platform_release": "6.0",
+        "platform_version": "",
+        "python_version": python,
+        "python_full_version": f"{python}.2",
+        "implementation_version": f"{python}.2",
+        "implementation_name": "cpython",
+        "platform_python_implementation": "CPython",
+        "extra": "",
+    }

@@ -1,0 +1,137 @@
+"""Requirements files as pip reads them, and single requirements in any form that pip takes."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import parse_qs, unquote, urlsplit
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from buildtool.adopt.survey import Found, Local, Role, Survey, without_logins
+
+_OPTION = re.compile(r"(--[a-z-]+|-[a-z])[\s=]*(.*)")
+_INCLUDES: dict[str, Role | None] = {
+    **dict.fromkeys(("-r", "--requirement")),
+    **dict.fromkeys(("-c", "--constraint"), "constraints"),
+}
+_INDEXES = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links", "--trusted-host")
+_ADDRESS = re.compile(r"(?:[a-z]+\+)?(?:https?|ssh|git|file)://\S+|git\+git@\S+")
+_FOLDER = re.compile(r"(?:file:(?://)?)?([^\[\];#]*?)\s*(?:\[([\w\s,.-]*)\])?(?:#.*)?")
+_DEEPEST = 20
+
+
+def read_requirements(
+    survey: Survey,
+    path: Path,
+    where: str,
+    role: Role = "requirements",
+    above: tuple[Path, ...] = (),
+) -> None:
+    if path.resolve() in above or len(above) > _DEEPEST:
+        survey.cannot_read(where, f"{path.name} includes itself")
+    elif (path.resolve(), role) not in survey.included and (text := survey.text(path, where)):
+        survey.included.add((path.resolve(), role))
+        for number, line in _logical_lines(text):
+            here = f"{survey.name_of(path)}:{number}"
+            read_line(survey, line, here, path.parent, role, (*above, path.resolve()))
+
+
+def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
+    start, held = 0, ""
+    for number, raw in enumerate([*re.split(r"\r\n|\r|\n", text), ""], start=1):
+        line = re.sub(r"(^|\s)#.*", "", raw.replace("\u00a0", " ")).rstrip()
+        start, held = start if held else number, held + line.removesuffix("\\")
+        if not line.endswith("\\"):
+            yield from [(start, held.strip())] if held.strip() else []
+            held = ""
+
+
+def read_line(
+    survey: Survey, line: str, where: str, folder: Path, role: Role, above: tuple[Path, ...] = ()
+) -> None:
+    if not (option := _OPTION.fullmatch(line)):
+        text, *rest = re.split(r"\s+(?=--?[a-z])", line)
+        if any(not word.startswith("--hash") for word in rest):
+            survey.change(where, "left out the installer's options after the requirement")
+        read_requirement(survey, text, where, role)
+        return
+    name, value = option[1], option[2].strip().strip("\"'")
+    if name in _INCLUDES and "://" not in value:
+        path = Path(os.path.normpath(folder / value.replace("\\", "/")))
+        read_requirements(survey, path, where, _INCLUDES[name] or role, above)
+    elif name in _INCLUDES:
+        survey.cannot_read(where, "a file at an address is not fetched; save it in the repository")
+    elif name in ("-e", "--editable"):
+        is_folder = not (_ADDRESS.match(value) or " @ " in value or value.startswith("file:"))
+        read_requirement(
+            survey, f"./{value}" if is_folder and value[:1] != "/" else value, where, role
+        )
+    elif name in _INDEXES:
+        survey.change(
+            where, f"left out {name}: locks name no index, so set UV_INDEX to use another"
+        )
+    else:
+        survey.change(where, f"left out the installer's option {name}")
+
+
+def read_requirement(
+    survey: Survey, text: str, where: str, role: Role = "requirements", base: Path | None = None
+) -> None:
+    """Paths in it are relative to `base`, or else to the repository, from where pip is run."""
+    text = text.strip()
+    if "${" in text:
+        survey.cannot_read(where, "it takes a value from the environment, which a lock cannot")
+        return
+    if without_logins(text) != text:
+        survey.change(where, "left out the login; keep it in ~/.netrc or a git credential helper")
+        text = without_logins(text)
+    if text.startswith((".", "/", "file:")):
+        _read_folder(survey, text, where, base or survey.root)
+        return
+    if address := _ADDRESS.match(text):
+        name = _name_in(address[0])
+        text = f"{survey.facts.repositories.get(name.lower(), name)} @ {text}"
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement as error:
+        reason = str(error).splitlines()[0]
+        survey.cannot_read(where, f"`{text[:80]}` is not a requirement: {reason}")
+        return
+    if (requirement.url or "").startswith(("file:", ".", "/")):
+        # A freeze of a conda environment gives the folders of conda's own build machines.
+        if not _read_folder(survey, str(requirement.url), where, base or survey.root, quiet=True):
+            survey.change(
+                where, f"{requirement.name} comes from the index, not another machine's disk"
+            )
+            requirement.url = None
+        else:
+            return
+    guessed = bool(address) and "egg=" not in text
+    survey.found.append(Found(requirement=requirement, where=where, role=role, guessed=guessed))
+
+
+def _name_in(address: str) -> str:
+    with suppress(ValueError):
+        parts = urlsplit(address.rstrip(";"))
+        if egg := parse_qs(parts.fragment).get("egg"):
+            return re.sub(r"(==|-(?=\d+\.)).*", "", egg[0])
+        last = unquote(re.sub(r"@[^:]*$", "", parts.path).rstrip("/").rpartition("/")[2])
+        return re.sub(r"(-\d.*)?(\.git|\.whl|\.zip|\.tar\.gz)$", "", last)
+    return ""
+
+
+def _read_folder(survey: Survey, text: str, where: str, base: Path, quiet: bool = False) -> bool:
+    match = _FOLDER.fullmatch(text.partition(";")[0].strip())
+    folder = (base / match[1]).resolve() if match and "\0" not in text else None
+    if not (match and folder and folder.is_dir() and folder.is_relative_to(survey.root)):
+        if not quiet:
+            advice = "name it by an address or by its name on the index"
+            survey.cannot_read(where, f"`{text[:80]}` is no folder of this repository; {advice}")
+        return False
+    extras = frozenset(map(canonicalize_name, re.findall(r"[\w.-]+", match[2] or "")))
+    survey.locals.append(Local(folder, extras))
+    survey.change(where, f"{survey.name_of(folder)} goes on PYTHONPATH, and is not installed")
+    return True

@@ -1,0 +1,123 @@
+"""pyproject.toml: the standard tables, dependency groups, and uv's and Poetry's own."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from packaging.utils import canonicalize_name
+
+from buildtool.adopt import poetry
+from buildtool.adopt.pip_files import read_requirement, read_requirements
+from buildtool.adopt.survey import Note, Role, Survey
+
+_NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(\[[^\]]*\])?([^;]*)(;.*)?", re.DOTALL)
+
+
+def read_pyproject(survey: Survey, path: Path, wanted: frozenset[str]) -> None:
+    if (text := survey.text(path, survey.name_of(path))) is None:
+        return
+    try:
+        _Reader(survey, path, text, tomllib.loads(text)).read(wanted)
+    except tomllib.TOMLDecodeError as error:
+        line = re.search(r"line (\d+)", str(error))
+        survey.cannot_read(f"{survey.name_of(path)}:{line[1] if line else 1}", f"not TOML: {error}")
+    except (TypeError, AttributeError, LookupError, RecursionError):
+        where = survey.line_of(path, text, "dependencies")
+        survey.cannot_read(where, "a table of dependencies does not have its documented form")
+
+
+@dataclass(frozen=True)
+class _Reader:
+    survey: Survey
+    path: Path
+    text: str
+    data: Mapping[str, Any]
+
+    def _tool(self, name: str) -> Any:
+        return self.data.get("tool", {}).get(name, {})
+
+    def _where(self, *words: str) -> str:
+        return self.survey.line_of(self.path, self.text, *words)
+
+    def read(self, wanted: frozenset[str]) -> None:
+        project, uv, survey = self.data.get("project", {}), self._tool("uv"), self.survey
+        own = canonicalize_name(project.get("name") or self._tool("poetry").get("name", ""))
+        survey.own_names.add(own)
+        if python := project.get("requires-python"):
+            survey.pythons.append(Note(self._where("requires-python"), str(python)))
+        extras = {
+            canonicalize_name(k): v for k, v in project.get("optional-dependencies", {}).items()
+        }
+        groups = {
+            canonicalize_name(k): v for k, v in self.data.get("dependency-groups", {}).items()
+        }
+        lists = [project.get("dependencies", [])]
+        lists += [v for k, v in (*extras.items(), *groups.items()) if survey.takes(k, wanted)]
+        for text in self._flattened(lists, own, extras, groups):
+            self._add(text, "requirements")
+        for text in uv.get("constraint-dependencies", ()):
+            self._add(text, "constraints")
+        for text in uv.get("override-dependencies", ()):
+            self._add(text, "overrides")
+        self._read_dynamic(wanted)
+        for name, text in poetry.requirements(self._tool("poetry"), survey, wanted):
+            where = self._where(f"{name} =", f"{name}=", f'{name}" =')
+            if name == "python":
+                survey.pythons.append(Note(where, text))
+            else:
+                read_requirement(survey, text, where, base=self.path.parent)
+
+    def _flattened(
+        self, lists: list[Any], own: str, extras: dict[Any, Any], groups: dict[Any, Any]
+    ) -> Iterator[str]:
+        """A group may include another, and an extra may name the project with other extras."""
+        for entries in lists:
+            if isinstance(entries, str):
+                raise TypeError
+            for entry in entries:
+                if isinstance(entry, dict):
+                    table, names = groups, [entry["include-group"]]
+                elif (match := _NAME.fullmatch(entry)) and canonicalize_name(match[1]) == own:
+                    table, names = extras, re.findall(r"[\w.-]+", match[2] or "")
+                else:
+                    yield entry
+                    continue
+                for name in map(canonicalize_name, names):
+                    self.survey.options[name] = True
+                    # Taken out, so that a circle ends.
+                    lists.append(table.pop(name, []))
+
+    def _add(self, text: str, role: Role) -> None:
+        where, match = self._where(f'"{text}"', f"'{text}'", text), _NAME.fullmatch(text)
+        sources = {canonicalize_name(k): v for k, v in self._tool("uv").get("sources", {}).items()}
+        given = sources.get(canonicalize_name(match[1]), []) if match else []
+        given = [s for s in (given if isinstance(given, list) else [given]) if "index" not in s]
+        if not (match and given and role != "constraints"):
+            read_requirement(self.survey, text, where, role)
+            return
+        for source in given:
+            if source.get("workspace"):
+                source = {"path": self._member(match[1])}
+            marker = source.get("marker") or (match[4] or "")[1:]
+            line = poetry.with_source(match[1], match[2] or "", source)
+            line += f" ; {marker}" if marker.strip() else ""
+            read_requirement(self.survey, line, where, role, self.path.parent)
+
+    def _member(self, name: str) -> str:
+        """A workspace member's folder, which usually has the package's name."""
+        patterns = self._tool("uv").get("workspace", {}).get("members", ())
+        folders = [f for p in patterns if p[:1] != "/" for f in sorted(self.path.parent.glob(p))]
+        named = (f for f in folders if canonicalize_name(name).endswith(canonicalize_name(f.name)))
+        return str(next(named, name))
+
+    def _read_dynamic(self, wanted: frozenset[str]) -> None:
+        dynamic = self._tool("setuptools").get("dynamic", {})
+        optional = dynamic.get("optional-dependencies", {})
+        tables = [dynamic.get("dependencies", {})]
+        tables += [table for name, table in optional.items() if self.survey.takes(name, wanted)]
+        for files in (table.get("file", []) for table in tables):
+            for name in [files] if isinstance(files, str) else files:
+                read_requirements(self.survey, self.path.parent / name, self._where(name))

@@ -1,0 +1,137 @@
+"""setup.cfg, and those values of a setup.py that can be read without running it."""
+
+import ast
+import configparser
+import warnings
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from buildtool.adopt.pip_files import read_requirement, read_requirements
+from buildtool.adopt.survey import Note, Survey
+
+
+def parse_python(source: str | bytes) -> ast.Module:
+    """Raises SyntaxError alone."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return ast.parse(source)
+        except (ValueError, RecursionError, MemoryError) as error:
+            raise SyntaxError(str(error)) from error
+
+
+def read_setup_cfg(survey: Survey, path: Path, wanted: frozenset[str]) -> None:
+    if (text := survey.text(path, survey.name_of(path))) is None:
+        return
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(text)
+    except configparser.Error as error:
+        line = getattr(error, "lineno", None) or getattr(error, "errors", [[1]])[0][0]
+        survey.cannot_read(f"{survey.name_of(path)}:{line}", "this line is not valid in setup.cfg")
+        return
+    survey.own_names.add(canonicalize_name(parser.get("metadata", "name", fallback="")))
+    if python := parser.get("options", "python_requires", fallback=""):
+        survey.pythons.append(Note(survey.line_of(path, text, "python_requires"), python))
+    section = "options.extras_require"
+    extras = parser.items(section) if parser.has_section(section) else []
+    values = [parser.get("options", "install_requires", fallback="")]
+    for value in values + [value for name, value in extras if survey.takes(name, wanted)]:
+        if value.strip().startswith("file:"):
+            for name in map(str.strip, value.strip()[5:].split(",")):
+                read_requirements(survey, path.parent / name, survey.line_of(path, text, name))
+            continue
+        # On one line, semicolons part the requirements, and do not start markers.
+        for entry in value.splitlines() if "\n" in value else value.split(";"):
+            if entry := entry.partition(" #")[0].strip():
+                read_requirement(survey, entry, survey.line_of(path, text, entry))
+
+
+def read_setup_py(survey: Survey, path: Path, wanted: frozenset[str]) -> None:
+    name = survey.name_of(path)
+    try:
+        module = parse_python(survey.text(path, name) or "")
+    except SyntaxError as error:
+        survey.cannot_read(f"{name}:{error.lineno or 1}", f"not Python: {error.msg}")
+        return
+    calls = (node for node in ast.walk(module) if isinstance(node, ast.Call))
+    setups = [call for call in calls if ast.unparse(call.func).rpartition(".")[2] == "setup"]
+    given = {keyword.arg: keyword.value for call in setups for keyword in call.keywords}
+    literals = _Literals(survey, name, module)
+    if None in given:
+        survey.cannot_read(f"{name}:{given[None].lineno}", "setup()'s arguments are computed")
+    for text, _ in literals.strings(given.get("name"), quiet=True):
+        survey.own_names.add(canonicalize_name(text))
+    for text, where in literals.strings(given.get("python_requires"), quiet=True):
+        survey.pythons.append(Note(where, text))
+    extras = literals.mapping(given.get("extras_require"))
+    lists = [
+        given.get("install_requires"),
+        *(v for k, v in extras.items() if survey.takes(k, wanted)),
+    ]
+    for text, where in (entry for node in lists for entry in literals.strings(node)):
+        for line in filter(None, (line.partition("# ")[0].strip() for line in text.splitlines())):
+            read_requirement(survey, line, where)
+
+
+class _Literals:
+    """Follows names and `+` to the strings that they stand for."""
+
+    def __init__(self, survey: Survey, file: str, module: ast.Module) -> None:
+        self._survey, self._file = survey, file
+        self._values: dict[str, list[ast.expr]] = {}
+        for node in ast.walk(module):
+            if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value:
+                for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                    self._note(ast.unparse(target), node, node.value, node in module.body)
+            elif isinstance(node, ast.Call):
+                owner, _, method = ast.unparse(node.func).rpartition(".")
+                if method in ("append", "extend"):
+                    # It stands for itself, so that it is reported as computed.
+                    self._values.setdefault(owner, []).append(node)
+
+    def _note(self, name: str, node: ast.stmt, value: ast.expr, unconditional: bool) -> None:
+        adds = isinstance(node, ast.AugAssign)
+        unknown = ast.copy_location(ast.Starred(ast.Constant(None)), node)
+        earlier = self._values.get(name, [])
+        if unconditional or not earlier:
+            self._values[name] = [*(earlier if adds else []), value]
+        else:
+            self._values[name] = [*earlier, unknown]
+
+    def strings(
+        self, node: ast.expr | None, quiet: bool = False, through: tuple[str, ...] = ()
+    ) -> list[tuple[str, str]]:
+        if node is None:
+            return []
+        name, where = ast.unparse(node), f"{self._file}:{node.lineno}"
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            return [(node.value, where)]
+        if isinstance(node, ast.List | ast.Tuple | ast.Set):
+            parts = [item.value if isinstance(item, ast.Starred) else item for item in node.elts]
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+            parts = [node.left, node.right]
+        elif name in self._values and name not in through and len(through) < 8:
+            parts, through = self._values[name], (*through, name)
+        else:
+            if not quiet:
+                advice = "list them in the recipe, or give a file with --file"
+                self._survey.cannot_read(where, f"requirements are computed here; {advice}")
+            return []
+        return list(dict.fromkeys(s for part in parts for s in self.strings(part, quiet, through)))
+
+    def mapping(self, node: ast.expr | None) -> dict[str, ast.expr]:
+        found: dict[str, ast.expr] = {}
+        name = ast.unparse(node) if node else ""
+        for value in self._values.get(name, [node]):
+            pairs = (
+                zip(value.keys, value.values, strict=True) if isinstance(value, ast.Dict) else ()
+            )
+            found |= {
+                str(key.value): entry for key, entry in pairs if isinstance(key, ast.Constant)
+            }
+        for target, values in self._values.items():
+            if name and target.startswith(f"{name}['"):
+                found[target[len(name) + 2 : -2]] = values[0]
+        return found
