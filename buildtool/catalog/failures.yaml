@@ -246,6 +246,13 @@ failures:
       - {text: nvidia-container-, regex: 'nvidia-container-[\w-]+\W+(executable file )?not found|Command not found: nvidia-container'}
       - {text: load library failed, regex: 'nvidia-container-cli'}
 
+  gpu-too-slow:
+    message: A GPU is far slower than its model should be.
+    fix: >-
+      Look for other processes on it and for throttling with `nvidia-smi -q -d PERFORMANCE`, or take
+      another node.
+    signs: ["[gpu-too-slow]"]
+
   gpu-not-visible:
     message: The process sees no GPU, or no driver.
     fix: >-
@@ -253,6 +260,7 @@ failures:
       (Podman), --nv (Apptainer) or --gpus-per-node (Slurm). enroot needs NVIDIA_VISIBLE_DEVICES
       and NVIDIA_DRIVER_CAPABILITIES in the image. Check CUDA_VISIBLE_DEVICES too.
     signs:
+      - GPUs are visible [gpu-not-visible]
       # Only where it stopped something: the probe notes these in a run on the CPU that passes.
       - {text: Found no NVIDIA driver on your system, regex: &raised 'Error|failed', unless: Warning}
       - {text: No CUDA GPUs are available, regex: *raised}

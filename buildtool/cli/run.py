@@ -96,7 +96,7 @@ def command(
     )
     if host is None and not no_gpu:
         say("warning: no GPU was found, so this runs on the CPU")
-    with edited_copy(place.cell, source, Cache()) as copy:
+    with edited_copy(place.cell, source, folder, Cache()) as copy:
         start = place.start(wish, copy)
         if dry_run:
             click.echo(start)

@@ -55,7 +55,9 @@ def _may_be_log(name: str) -> bool:
 
 def _files(folder: Path, refused: Callable[[OSError], None]) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder, onerror=refused):
-        folders[:] = sorted(filter(_may_be_log, folders))
+        # Beside a job's logs lies its corpus, which may say anything.
+        aside = {"data"} if Path(parent) == folder and "logs" in folders else set()
+        folders[:] = sorted(filter(_may_be_log, set(folders) - aside))
         paths = (Path(parent, name) for name in sorted(filter(_may_be_log, names)))
         # Not a pipe, which might never end. Unlike Path's, this test never raises.
         yield from filter(os.path.isfile, paths)

@@ -36,6 +36,14 @@ def without_private(tree: Tree) -> Tree:
     return {name: path for name, path in tree.items() if not _named(name, _CLUTTER + _SECRETS)}
 
 
+def written_since(folder: Path, nanoseconds: int) -> Tree:
+    """What a run has left in a copy of a source."""
+    tree = whole_tree(folder).items()
+    return {
+        n: p for n, p in tree if p.lstat().st_mtime_ns > nanoseconds and not _named(n, _CLUTTER)
+    }
+
+
 def secrets_in(tree: Tree) -> list[str]:
     return sorted(name for name in tree if _named(name, _SECRETS) and not _named(name, _CLUTTER))
 

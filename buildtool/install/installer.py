@@ -20,7 +20,7 @@ from buildtool.errors import HostError, InputError
 from buildtool.fetch.cache import Cache, require_space
 from buildtool.fetch.sdists import installable_wheels
 from buildtool.fetch.sources import write_source
-from buildtool.fetch.trees import copy_tree, whole_tree, without_private
+from buildtool.fetch.trees import copy_tree, whole_tree, without_private, written_since
 from buildtool.fetch.wheels import Fetcher
 from buildtool.files import ignored_folder
 from buildtool.index import MACHINES, run_uv
@@ -95,6 +95,11 @@ def _require_possible(plan: Plan, folder: Path) -> None:
         raise InputError(
             f"{str(folder)!r} cannot be put on PATH or in a script's first line",
             next_step="choose a folder with a shorter path, and no colon in it",
+        )
+    if folder in (Path.cwd(), *Path.cwd().parents) or os.path.ismount(folder):
+        raise InputError(
+            f"{folder} is a mount point or holds the current folder, so it cannot be replaced",
+            next_step=f"give a folder inside it, such as {folder / plan.cell.project}",
         )
     if target.is_vendor and not Path(target.interpreter).exists():
         raise HostError(
@@ -177,6 +182,9 @@ def _replace(folder: Path, draft: Path) -> None:
         return
     old = folder.rename(folder.with_name(f".{folder.name}.old-{secrets.token_hex(4)}"))
     draft.rename(folder)
+    if written_since(old / PROJECT, (old / TOOL / "manifest.json").stat().st_mtime_ns):
+        kept = (old / PROJECT).rename(folder / f"{PROJECT}-{old.name.rpartition('.')[2]}")
+        say(f"files had been written in the old source, which is kept as {kept}")
     for path in old.iterdir():
         if not (folder / path.name).exists():
             path.rename(folder / path.name)

@@ -10,7 +10,11 @@ from buildtool.engine.gpus import gpu_options
 from buildtool.launch.given import Mount
 
 # The engine's own client reads these, so they cannot be set in its environment to pass by name.
-_CLIENTS_OWN = re.compile(r"PATH|HOME|TMPDIR|LD_\w+|XDG_\w+|DOCKER_\w+|CONTAINERS?_\w+")
+# The last two are ours and no secret, so a printed command works as it is.
+_SPELT_OUT = re.compile(
+    r"PATH|HOME|TMPDIR|LD_(LIBRARY_PATH|PRELOAD)|XDG_\w+_(DIR|HOME)|DOCKER_(HOST|CONFIG|CONTEXT)"
+    r"|CONTAINER_HOST|HF_HOME|BUILDTOOL_SOURCE"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +51,7 @@ class Container:
     @property
     def by_name(self) -> dict[str, str]:
         """For the client's environment, which keeps them out of `ps` and of what is printed."""
-        return {k: v for k, v in self.variables.items() if not _CLIENTS_OWN.fullmatch(k)}
+        return {k: v for k, v in self.variables.items() if not _SPELT_OUT.fullmatch(k)}
 
     def command(self, engine: Engine, manner: Manner, words: Sequence[str]) -> list[str]:
         command = [str(engine.program), "run", "--rm", "--pull=never", "--interactive"]

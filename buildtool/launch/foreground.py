@@ -32,7 +32,15 @@ def run_in_foreground(
         if reader or number not in (signal.SIGINT, signal.SIGQUIT):
             process.send_signal(number)
 
-    before = {number: signal.signal(number, pass_on) for number in _PASSED}
+    def suspend(number: int, _: object) -> None:
+        os.killpg(process.pid, signal.SIGSTOP)
+        os.kill(os.getpid(), signal.SIGSTOP)
+        os.killpg(process.pid, signal.SIGCONT)
+
+    handlers = dict.fromkeys(_PASSED, pass_on) | ({signal.SIGTSTP: suspend} if reader else {})
+    # What nohup has told us to ignore stays ignored.
+    wanted = [number for number in handlers if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, handlers[number]) for number in wanted}
     try:
         if reader:
             _copy_output(process, reader)
@@ -61,3 +69,6 @@ def _copy_output(process: "subprocess.Popen[bytes]", reader: Callable[[bytes], o
                 except BrokenPipeError:
                     with suppress(ProcessLookupError):
                         process.terminate()
+                except OSError:
+                    # A closed terminal or a full disk is no reason to end the training.
+                    continue

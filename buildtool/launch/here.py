@@ -3,7 +3,9 @@
 import os
 import secrets
 import shlex
+import shutil
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -17,6 +19,7 @@ from buildtool.errors import HostError, InputError
 from buildtool.explain import Scanner, describe, load_signatures
 from buildtool.fetch.cache import Cache
 from buildtool.fetch.sources import write_source
+from buildtool.fetch.trees import written_since
 from buildtool.fetch.wheels import Fetcher
 from buildtool.files import ignored_folder
 from buildtool.install.venv import Venv
@@ -75,8 +78,13 @@ class Start:
 
 
 @contextmanager
-def edited_copy(cell: Cell | None, source: Path | None, cache: Cache) -> Iterator[Path | None]:
-    """The working copy with the recipe's edits, which goes when the run ends."""
+def edited_copy(
+    cell: Cell | None, source: Path | None, workspace: Path, cache: Cache
+) -> Iterator[Path | None]:
+    """The working copy with the recipe's edits, which goes when the run ends.
+
+    What the run has written there moves to the workspace.
+    """
     if source is None:
         yield None
         return
@@ -89,7 +97,17 @@ def edited_copy(cell: Cell | None, source: Path | None, cache: Cache) -> Iterato
         write_source(
             with_sources([cell], {cell.project: source})[0], Fetcher(cache), folder / "src"
         )
-        yield folder / "src"
+        (folder / "copied").touch()
+        try:
+            yield folder / "src"
+        finally:
+            kept = workspace / "out" / f"from-source-{time.strftime('%m%d-%H%M%S')}"
+            left = written_since(folder / "src", (folder / "copied").stat().st_mtime_ns)
+            for name, path in left.items():
+                (kept / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(path, kept / name)
+            if left:
+                say(f"what the run wrote into its copy of the source is now in {kept}")
 
 
 def _inner(wish: Wish, tasks: Sequence[str], address: str, root: object) -> tuple[list[str], bool]:

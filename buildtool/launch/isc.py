@@ -11,6 +11,11 @@ _MOST_GPUS = 72
 
 def isc_files(job: Job) -> dict[str, str]:
     spec, (stage,) = job.profile.spec, job.stages
+    if job.payload.pinned or job.payload.file:
+        raise InputError(
+            "the ISC runs the container that you submit from, and takes no --image",
+            next_step="import the image in its console",
+        )
     if spec.isc_project_id is None:
         raise job.profile.lacks("isc_project_id", "every experiment belongs to a project")
     if not 1 <= (gpus := stage.nodes * stage.gpus) <= _MOST_GPUS:
@@ -19,9 +24,10 @@ def isc_files(job: Job) -> dict[str, str]:
             next_step="change --nodes or --gpus",
         )
     options = ["--log", f"--restarts={job.restarts}"] if stage.task.checkpoint else ["--log"]
-    options += [f"--data={job.profile.path(spec.data)}"] if spec.data else []
+    options += [f"--data={job.data}"] if job.data else []
+    options.append("--gpus=1")
     # The ISC spreads the GPUs over its nodes itself, and says in N_PROC how many are on each.
-    task = job.task_command(stage, options, job.resume_from, sized=False)
+    task = job.task_command(stage, options, str(job.earlier or ""), sized=False)
     variables = spec.env | ({"BUILDTOOL_SOURCE": str(job.folder / "source")} if job.source else {})
     words = shlex.join([*(f"{name}={value}" for name, value in variables.items()), *task])
     values = {

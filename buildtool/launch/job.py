@@ -43,6 +43,18 @@ class Job:
     resume_from: str | None
     source: Path | None
 
+    @property
+    def earlier(self) -> Path | None:
+        """`resume_from`, where that is a folder of this host."""
+        return Path(self.resume_from).absolute() if self.resume_from else None
+
+    @property
+    def data(self) -> Path | None:
+        """The profile's, or else that of the run that this one goes on from."""
+        if self.profile.spec.data:
+            return self.profile.path(self.profile.spec.data)
+        return self.earlier / "data" if self.earlier and (self.earlier / "data").is_dir() else None
+
     def task_command(
         self, stage: Stage, options: Sequence[str], earlier: str | None, *, sized: bool = True
     ) -> list[str]:

@@ -21,6 +21,17 @@ _LARGEST_SNAPSHOT = 1_000_000
 _GPU_RESOURCES = {"cuda": "nvidia.com/gpu", "rocm": "amd.com/gpu"}
 
 
+class _Dumper(yaml.SafeDumper):
+    """kubectl takes `3e-4`, `08` and `y` for numbers and booleans, and PyYAML does not."""
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        plain = len(data) > 1 and re.fullmatch(r"[A-Za-z/][\w./-]*", data)
+        return self.represent_scalar("tag:yaml.org,2002:str", data, None if plain else '"')
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
 def _literal(text: str) -> str:
     """Kubernetes would fill in `$(NAME)`, and takes `$$` for `$`."""
     return text.replace("$", "$$")
@@ -32,7 +43,8 @@ def kubernetes_files(job: Job, snapshot: Path | None) -> dict[str, str]:
         raise InputError(
             "Kubernetes needs an image in a registry", next_step="give --registry or --image"
         )
-    options = ["--log", f"--restarts={job.restarts}"] if stage.task.checkpoint else ["--log"]
+    # Kubernetes starts a failed pod again by itself, which only this count stops.
+    options = ["--log", f"--restarts={job.restarts if stage.task.checkpoint else 0}"]
     command = job.task_command(stage, options, job.resume_from and _EARLIER)
     variables = spec.env | ({"BUILDTOOL_SOURCE": _SNAPSHOT} if snapshot else {})
     env: list[Any] = [{"name": name, "value": _literal(text)} for name, text in variables.items()]
@@ -63,7 +75,7 @@ def kubernetes_files(job: Job, snapshot: Path | None) -> dict[str, str]:
         "spec": {"runtimeRef": {"name": spec.runtime}, "trainer": trainer, **_patch(job, snapshot)},
     }
     documents = [*([_config_map(snapshot, dict(metadata))] if snapshot else []), train_job]
-    return {"job.yaml": yaml.safe_dump_all(documents, sort_keys=False, width=10_000)}
+    return {"job.yaml": yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, width=10_000)}
 
 
 def _on_claim(text: str, what: str) -> str:
@@ -83,6 +95,10 @@ def _patch(job: Job, snapshot: Path | None) -> dict[str, Any]:
     folders = [(f"{_on_claim(spec.results, where('results'))}/{job.name}", "/workspace", False)]
     if spec.data:
         folders.append((_on_claim(spec.data, where("data")), "/workspace/data", False))
+    if job.resume_from and not spec.data:
+        folders.append(
+            (_on_claim(f"{job.resume_from}/data", "--resume-from"), "/workspace/data", False)
+        )
     if job.resume_from:
         folders.append((_on_claim(job.resume_from, "--resume-from"), _EARLIER, True))
     for index, text in enumerate(spec.mounts):

@@ -10,7 +10,7 @@ from buildtool.config.select import Selection, select_one
 from buildtool.config.workspace import Workspace
 from buildtool.engine import Engine, find_engine
 from buildtool.engine.discover import NoEngineError
-from buildtool.errors import HostError
+from buildtool.errors import HostError, InputError
 from buildtool.fetch.cache import Cache
 from buildtool.host.gpus import Host
 from buildtool.install.venv import Venv, remembered
@@ -64,6 +64,11 @@ def choose_place(
                 detail=error.detail,
                 next_step=f"start Docker or Podman; or `buildtool install {wanted} --into DIR`",
             ) from error
+    if installed and (selection.with_parts or selection.without_parts):
+        raise InputError(
+            f"{installed.folder} has the parts that it was installed with",
+            next_step="give --with and --without to `buildtool install`",
+        )
     if installed:
         return InVenv(next((c for c in workspace.cells if c.id == installed.cell), None), installed)
     subject = (

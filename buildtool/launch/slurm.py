@@ -8,7 +8,6 @@ from buildtool.build.render import render
 from buildtool.errors import InputError
 from buildtool.launch.given import TOKENS, Mount
 from buildtool.launch.job import Job, Stage
-from buildtool.tasks.place import BROKEN_NODE, REFUSED
 
 _EARLIER = "/mnt/earlier-run"
 _PASSED_BY_NAME = ("NNODES", "MASTER_ADDR", "MASTER_PORT", "BUILDTOOL_SOURCE", *TOKENS)
@@ -32,10 +31,11 @@ def slurm_files(job: Job) -> dict[str, str]:
             "a Slurm job needs an image or an environment",
             next_step="give --registry, --image or --venv",
         )
-    if job.resume_from and not Path(job.resume_from).is_dir():
+    globs = [stage.task.checkpoint.glob for stage in job.stages if stage.task.checkpoint]
+    if job.earlier and not any(job.earlier.glob(globs[-1].removeprefix("/workspace/").lstrip("/"))):
         raise InputError(
-            f"--resume-from: {job.resume_from} is not a folder",
-            next_step="give an earlier run's results folder",
+            f"--resume-from: {job.earlier} holds no checkpoint like {globs[-1]}",
+            next_step="give the results folder of an earlier run of this task",
         )
     if not str(job.folder).isprintable() or set(str(job.folder)) & set('"\\'):
         raise InputError(
@@ -74,8 +74,7 @@ def _script(job: Job, stage: Stage, name: str) -> str:
     spec, payload = job.profile.spec, job.payload
     restarts = job.restarts if stage.task.checkpoint else 0
     variables = dict(spec.env)
-    data = job.profile.path(spec.data) if spec.data else None
-    earlier = Path(job.resume_from).absolute() if job.resume_from else None
+    data, earlier = job.data, job.earlier
     options = ["--resume"] if stage.task.checkpoint else []
     image, convert, start = None, None, list[str]()
     if payload.venv:
@@ -89,18 +88,21 @@ def _script(job: Job, stage: Stage, name: str) -> str:
         mounts += [Mount(job.folder / "source", settings.SOURCE)] if job.source else []
         mounts += [Mount(earlier, _EARLIER, read_only=True)] if earlier else []
         image, convert, start = _container(job, stage, [*mounts, *job.profile.mounts])
+        # Apptainer lets the image's own variables win over any others.
+        variables |= {
+            f"APPTAINERENV_{k}": v for k, v in spec.env.items() if start[0] == "apptainer"
+        }
     inside = earlier and (str(earlier) if payload.venv else _EARLIER)
     return render(
         "stage.sbatch.j2",
         quoted=quoted,
         directives=_directives(job, stage, name, restarts),
-        starts=job.folder / "logs" / f"{name}.starts",
+        logs=job.folder / "logs",
         restarts=restarts,
         variables=variables,
         image=image,
         convert=convert and " ".join(map(quoted, convert)),
         command=[*start, *job.task_command(stage, options, inside or None)],
-        final_codes=(BROKEN_NODE, REFUSED),
     )
 
 

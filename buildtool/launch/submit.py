@@ -1,5 +1,6 @@
 """Writing a job's folder, whole or not at all, and handing the job to its scheduler."""
 
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,6 +64,9 @@ def write_job(job: Job, scheduler: str) -> Written:
             "--resume-from: no chosen task can resume",
             next_step="give the task a `checkpoint` in its recipe",
         )
+    words = "".join(word for stage in job.stages for word in stage.arguments)
+    if scheduler != "slurm" and re.search("[\ud800-\udfff]", words):
+        raise InputError("an argument is not UTF-8 text", next_step="rename what it names")
     if job.folder.exists():
         raise InputError(
             f"{job.folder} exists", next_step="choose another --name; --resume-from goes on from it"

@@ -22,7 +22,8 @@ def _matches(task: Task, place: Place, workspace: Path) -> list[Path]:
     pattern = Path(start, relocate(task.glob or "", folders))
     # A link such as `latest` is the project's own way to name one of the others.
     found = map(Path, glob.glob(str(pattern)))  # noqa: PTH207 (the pattern is absolute)
-    return [path for path in found if not path.is_symlink()]
+    marker = task.complete_when or "/"
+    return [path for path in found if not (path.is_symlink() or path.name.endswith(marker))]
 
 
 def _is_complete(path: Path, task: Task) -> bool:
@@ -50,10 +51,7 @@ def set_aside_incomplete(task: Task, place: Place) -> None:
             say(f"passed over the half-written checkpoint {path}; it is now {aside.name}")
 
 
-def take_over(task: Task, place: Place, earlier: Path) -> None:
-    """Copy an earlier run's newest checkpoint here, unless this run has one. That run is left."""
-    if newest_complete(task, place):
-        return
+def in_earlier_run(task: Task, place: Place, earlier: Path) -> Path:
     found = _newest(task, place, earlier.absolute()) if task.glob else None
     if found is None or not found.is_relative_to(earlier.absolute()):
         raise Refusal(
@@ -61,6 +59,12 @@ def take_over(task: Task, place: Place, earlier: Path) -> None:
             "give the results folder of a run of this task",
             REFUSED,
         )
+    return found
+
+
+def take_over(task: Task, place: Place, earlier: Path) -> None:
+    """Copy an earlier run's newest checkpoint here. That run is left as it is."""
+    found = in_earlier_run(task, place, earlier)
     copy = place.workspace / found.relative_to(earlier.absolute())
     draft = copy.with_name(f".copy-{copy.name}")
     copy.parent.mkdir(parents=True, exist_ok=True)

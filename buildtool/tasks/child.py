@@ -24,7 +24,9 @@ class Runner:
         self.stopped = 0
         self._child: subprocess.Popen[bytes] | None = None
         for number in (*_ENDING, signal.SIGUSR1, signal.SIGUSR2):
-            signal.signal(number, self._pass_on)
+            # What nohup has told us to ignore stays ignored.
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, self._pass_on)
 
     def _pass_on(self, number: int, _frame: object) -> None:
         self.stopped = number if number in _ENDING else self.stopped

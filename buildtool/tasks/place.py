@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 WORKSPACE, PROJECT, SOURCE = "/workspace", "/opt/project", "/opt/project/src"
-# Exit codes after which trying again would not help. A Slurm job's own loop knows them too.
+# Exit codes after which trying again would not help.
 REFUSED, BROKEN_NODE = 78, 69
 _FOLDERS = re.compile(rf"(?<![\w/.-])({WORKSPACE}|{SOURCE}|{PROJECT})(?![\w.-])")
 

@@ -9,6 +9,7 @@ from tests.support.site import SLIM, TORCH
 
 AWKWARD = ["a b", "it's", '"q"', "$HOME", "$$", "${local_rank}", "$(id)", "`id`", "#x", "a\nb", ""]
 AWKWARD += ["\r\n#SBATCH --x", "\\n", "é\x7f", "--", "--m", "*", "~", "/workspace/x", "%j"]
+AWKWARD += ["3e-4"]
 # torchrun's argument handling, which is all that the tests' torch has of it.
 LAUNCHER = """
 import json, os, string, sys
@@ -42,6 +43,10 @@ env: {CACHE: /workspace/cache}
 tasks:
   show: {launcher: torchrun, command: [/opt/project/scripts/show.py, --out=/workspace/out]}
   prepare: {command: [/opt/project/scripts/show.py]}
+  files:
+    command: [/opt/project/scripts/show.py]
+    checkpoint: {glob: /workspace/saved-*, complete_when: .done}
+    resume_args: ["{checkpoint}"]
   fail: {launcher: none, command: ["false"]}
   train:
     launcher: torchrun

@@ -64,6 +64,27 @@ def test_a_working_copy_runs_with_the_edits_and_is_not_changed(site, project):
     assert [(f.name, f.read_text()) for f in (site.root / "mine").iterdir()] == [
         ("net.py", "print('my OLD')")
     ]
+    # What the two runs wrote beside their source outlives the copy, and a new install.
+    assert len(list(site.root.glob("workspace/out/from-source-*/left"))) == 1
+    write_files(site.root, {"code/more.py": ""})
+    site.run("install", "app", "--into=env", "--no-validate")
+    assert len(list(site.root.glob("env/project-old-*/src/left"))) == 1
+
+
+def test_data_follows_the_option(site, venv):
+    for name in ("first", "second"):
+        write_files(site.root, {f"{name}/file": name})
+        assert site.run("run", "app", "--data", name, "--", "cat", "data/file").stdout == name
+
+
+def test_a_run_under_nohup_outlives_its_terminal(site, venv):
+    ignore = {"preexec_fn": lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    process = site.spawn("run", "app", "--", "sh", "-c", "echo ready; read -r _", **pipes, **ignore)
+    assert process.stdout.readline() == "ready\n"
+    process.send_signal(signal.SIGHUP)
+    process.communicate("go on\n")
+    assert process.returncode == 0
 
 
 def test_the_exit_code_passes_through_and_a_failure_is_explained(site, venv):

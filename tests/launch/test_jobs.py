@@ -45,7 +45,7 @@ def slurm(site, monkeypatch):
     failed, log = site.folder / "failed", site.folder / "log"
     sbatch = f"""
         for script; do :; done
-        export SLURM_JOB_ID=7 SLURM_JOB_NUM_NODES=1 SLURM_JOB_NODELIST=node
+        export SLURM_JOB_ID=$$ SLURM_JOB_NUM_NODES=1 SLURM_JOB_NODELIST=node
         case "$*" in *afterok:7*) [ -e {failed} ] && echo 8 && exit;; esac
         bash "$script" >>{log} 2>&1 || touch {failed}
         echo '7;cluster'
@@ -94,7 +94,11 @@ def test_a_queued_job_ignores_later_edits(site, launch, venv, slurm):
 @pytest.mark.parametrize("container", ["apptainer", "pyxis"])
 def test_slurm_files_pass_shellcheck_and_pin_the_image(site, launch, container):
     write_files(site.root, {"cluster.yaml": f"{PROFILE}container: {container}"})
-    more = ("--nodes=4", "--gpus=8", "--resume-from=data", "--source=data")
+    more = ("--nodes=4", "--gpus=8", "--resume-from=old", "--source=data")
+    assert "holds no checkpoint" in site.error(
+        "launch", "app", "train", "--on=slurm", IMAGE, *more, code=2
+    )
+    write_files(site.root, {"old/out/step-1/done": ""})
     job = launch("prepare", "train", "--on=slurm", IMAGE, *more, "--", *AWKWARD)
     assert run_tool("shellcheck", *job["files"]) == ""
     prepare, train = (Path(file).read_text() for file in job["files"][:2])
@@ -108,13 +112,14 @@ def test_slurm_files_pass_shellcheck_and_pin_the_image(site, launch, container):
         "pyxis": "registry.example#team/app:",
     }
     assert uri[container] + DIGEST in train
-    assert ("--resume-from" in prepare, "--resume-from" in train) == (False, True)
+    assert ("--resume-from=" in prepare, "--resume-from=" in train) == (False, True)
 
 
 @pytest.mark.parametrize("trainer", ["2.1", "2.2"])
 def test_a_train_job_has_the_documented_fields(site, launch, venv, trainer):
     write_files(site.root, {"cluster.yaml": f"{PROFILE}trainer: {trainer}"})
     job = launch("show", "--on=kubernetes", IMAGE, "--nodes=2", "--gpus=8", "--", *AWKWARD)
+    assert '- "3e-4"\n' in Path(job["files"][0]).read_text()
     (document,) = yaml.safe_load_all(Path(job["files"][0]).read_text())
     spec, own = document["spec"], document["spec"]["trainer"]
     assert (document["apiVersion"], document["kind"]) == (

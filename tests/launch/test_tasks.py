@@ -6,6 +6,7 @@ import pytest
 
 from buildtool.tasks.ranks import Rendezvous, launch_command
 from tests.launch.conftest import seen_in
+from tests.support.site import write_files
 
 
 @pytest.fixture
@@ -26,6 +27,15 @@ def test_a_crash_restarts_from_the_newest_complete_checkpoint(site, task):
     assert result.stderr.count("passed over the half-written checkpoint") == 2
     assert len(list(site.root.glob("run/out/.incomplete-*"))) == 2
     assert (site.root / "run/logs/train-0.log").read_text() == result.stdout
+
+
+def test_a_checkpoint_that_is_a_file_has_its_marker_beside_it(site, task):
+    names = ("saved-9.pt", "saved-9.pt.done", "saved-10.pt", "saved-10.pt.done", "saved-11.pt")
+    run = write_files(site.root / "run", dict.fromkeys(names, ""))
+    task("--resume", "files")
+    assert seen_in(run)["argv"] == [str(run / "saved-10.pt")]
+    assert sorted(path.name for path in run.glob("saved-*")) == sorted(names[:4])
+    assert "cannot resume" in task("--resume", "show", code=2)[1].stderr
 
 
 def test_restarts_are_bounded_across_pre_emptions_too(task):
