@@ -12,7 +12,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from buildtool.adopt.reading import read_package
-from buildtool.adopt.survey import Found, Note, Survey
+from buildtool.adopt.survey import LINUX, Found, Note, Survey
 from buildtool.catalog import Catalog, named_in
 from buildtool.config.cell import GitSource, Target
 from buildtool.config.git import GitRequirement
@@ -21,6 +21,8 @@ from buildtool.fetch.cache import Cache
 from buildtool.fetch.git import fetch_commit, find_commit
 from buildtool.index import MACHINES
 from buildtool.lock.pinning import installable_tags
+
+_FOR_ONE_TORCH = re.compile(r"\+[\w.]*(torch|pt)\d")
 
 
 @dataclass(kw_only=True)
@@ -37,9 +39,18 @@ class Adapter:
         survey, facts, where = self.survey, self.survey.facts, found.where
         requirement, name = copy(found.requirement), found.name
         requirement.name = name
+        # An override that lifts a limit on torch, or whose false marker removes a dependency.
+        if found.role == "overrides" and name == "torch":
+            return Requirement(name)
+        if found.role == "overrides" and requirement.marker and not requirement.url:
+            return requirement
         if name in survey.own_names or not self._judge_marker(requirement, where):
             return None
         stack = (*self.catalog.torch_family, *self.catalog.cuda_runtime, *facts.stack)
+        address = requirement.url or ""
+        if name in self.catalog.kernels and "subdirectory=" in address:
+            survey.cannot_read(where, f"this is not {name}, but a kernel that the catalog lacks")
+            return None
         if name in self.catalog.kernels:
             if found.role == "requirements":
                 self.kernels.setdefault(name, where)
@@ -50,8 +61,9 @@ class Adapter:
                 survey.change(where, f"{name} loses its pin, and follows the target's torch")
             requirement.specifier, requirement.url = SpecifierSet(), None
         elif named_in(name, stack):
-            floors = [str(one) for one in requirement.specifier if one.operator in (">=", ">")]
-            self.torch_limits += [Note(where, floor) for floor in floors if name == "torch"]
+            limits = requirement.specifier if name == "torch" and not requirement.marker else ()
+            floors = [str(one) for one in limits if one.operator in (">=", ">", "~=")]
+            self.torch_limits += [Note(where, floor.replace("~", ">")) for floor in floors]
             survey.drop(
                 where, f"{name}{requirement.specifier}", "the target decides torch and CUDA"
             )
@@ -64,6 +76,10 @@ class Adapter:
         ):
             survey.change(where, f"{name} loses its pin, since torch needs a recent one")
             requirement.specifier = SpecifierSet()
+        elif _FOR_ONE_TORCH.search(unquote(f"{address}{requirement.specifier}")):
+            advice = "add it to the catalog as a kernel, or name a build for the target's torch"
+            survey.cannot_read(where, f"this {name} is built for one torch; {advice}")
+            return None
         elif "+" in str(requirement.specifier):
             survey.change(where, f"{name} loses its local version, which the index does not have")
             requirement.specifier = SpecifierSet(re.sub(r"\+[^,]*", "", str(requirement.specifier)))
@@ -123,9 +139,7 @@ class Adapter:
 def _environment(target: Target) -> dict[str, str]:
     python = target.spec.python
     return {
-        "os_name": "posix",
-        "sys_platform": "linux",
-        "platform_system": "Linux",
+        **LINUX,
         "platform_machine": MACHINES[target.spec.platform],
         "platform_release": "6.0",
         "platform_version": "",

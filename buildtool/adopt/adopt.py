@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from buildtool.adopt.code import read_code
 from buildtool.adopt.proposal import Proposal, propose
-from buildtool.adopt.reading import read_repository, requirement_files
+from buildtool.adopt.reading import dependency_files, read_repository
 from buildtool.adopt.survey import Survey, without_logins
 from buildtool.adopt.writing import matrix_with, write_both
 from buildtool.build.render import render
@@ -60,7 +60,7 @@ class Adoption:
     def left(self) -> list[str]:
         """The options of `init` that would take more."""
         survey = self.survey
-        files = [survey.name_of(path) for path in requirement_files(survey.root)]
+        files = [survey.name_of(path) for path in dependency_files(survey.root)]
         more = [f"--extra {name}" for name, taken in survey.options.items() if not taken]
         return more + [f"--file {name}" for name in files if name not in survey.files]
 
@@ -160,6 +160,8 @@ def _smoke(request: Request) -> dict[str, object] | None:
             "--smoke needs a command, as a shell would take it",
             next_step="write one such as --smoke 'python train.py --steps 30'",
         )
+    if re.match(r"\w+=", words[0]) or {"&&", "||", "|", ";", ">", "2>&1"} & {*words}:
+        words = ["sh", "-c", str(request.smoke)]
     return {"command": words} | ({"loss": request.loss} if request.loss else {})
 
 

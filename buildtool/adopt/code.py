@@ -12,6 +12,7 @@ from buildtool.fetch.trees import Tree
 
 _LARGEST = 1 << 20
 _ASIDE = {"test", "tests", "docs", "doc", "site-packages", "node_modules"}
+_BESIDE = {"third_party", "thirdparty", "vendor", "external", "examples", "benchmarks"}
 _TRAINERS = (
     "train.py",
     "pretrain.py",
@@ -24,7 +25,7 @@ _TRAINERS = (
 
 @dataclass(frozen=True, kw_only=True)
 class Import:
-    """One inside `try`, `if` or a function may never be reached, so it is `optional`."""
+    """One inside `try`, `if`, a function or an example may never run, so it is `optional`."""
 
     where: str
     optional: bool
@@ -53,7 +54,9 @@ def read_code(tree: Tree) -> Code:
     for name, path in files.items():
         with suppress(SyntaxError):
             source = path.read_bytes() if path.stat().st_size <= _LARGEST else b""
-            for module, line, optional in _imports(parse_python(source)):
+            beside = bool(_BESIDE & {*name.split("/")})
+            for module, line, guarded in _imports(parse_python(source)):
+                optional = guarded or beside
                 foreign = module not in sys.stdlib_module_names and module not in top
                 if foreign and (module not in imports or imports[module].optional > optional):
                     imports[module] = Import(where=f"{name}:{line}", optional=optional)

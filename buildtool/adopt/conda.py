@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 
 from buildtool.adopt.pip_files import read_line, read_requirement
-from buildtool.adopt.survey import Note, Survey
+from buildtool.adopt.survey import Note, Survey, excerpt
 from buildtool.catalog import named_in
 from buildtool.config.document import read_document
 from buildtool.errors import InputError
 
-_SPEC = re.compile(r"(?:\S*::)?([\w.-]+)\s*([^\[]*)(?:\[.*\])?")
+_SPEC = re.compile(r"(?:\S*::)?([\w.-]+)\s*([^\[]*)(?:\[(?:.*version=['\"]([^'\"]*))?.*\])?")
 _EXACT = re.compile(r"(==?|)\s*(\d[\w.*!+]*)(?:[=\s]+(\S+))?")
 # In the build string of a Python package, such as py311h06a4308_0 or pyhd8ed1ab_0.
 _FOR_PYTHON = re.compile(r"py[\dh_]|pypi|\*")
@@ -17,7 +17,7 @@ _FOR_PYTHON = re.compile(r"py[\dh_]|pypi|\*")
 
 def read_environment(survey: Survey, path: Path) -> None:
     name = survey.name_of(path)
-    if survey.text(path, name) is None:
+    if (text := survey.text(path, name)) is None:
         return
     try:
         document = read_document(path)
@@ -33,13 +33,18 @@ def read_environment(survey: Survey, path: Path) -> None:
     if not isinstance(entries, list):
         survey.cannot_read(where(), "it has no list of `dependencies`")
         return
+    if any(isinstance(entry, str) for entry in entries):
+        survey.change(where(), "conda's packages are taken from the index by name; look them over")
     for index, entry in enumerate(entries):
-        if isinstance(entry, str):
+        line = text.splitlines()[int(where(index).rpartition(":")[2]) - 1]
+        if re.search(r"#\s*\[(osx|win|not linux|not unix)\]", line):
+            survey.drop(where(index), str(entry), "not for a Linux image")
+        elif isinstance(entry, str):
             _read_spec(survey, entry, where(index))
         elif isinstance(entry, dict) and isinstance(lines := entry.get("pip") or [], list):
-            for number, line in enumerate(lines):
+            for number, item in enumerate(lines):
                 here = where(index, "pip", number)
-                read_line(survey, str(line or "").strip(), here, path.parent, "requirements")
+                read_line(survey, str(item or "").strip(), here, path.parent, "requirements")
         elif entry is not None:
             survey.cannot_read(where(index), "this is neither a package nor a `pip:` list")
 
@@ -47,14 +52,17 @@ def read_environment(survey: Survey, path: Path) -> None:
 def _read_spec(survey: Survey, text: str, where: str) -> None:
     facts = survey.facts.conda
     if not (match := _SPEC.fullmatch(text.strip())):
-        survey.cannot_read(where, f"`{text[:80]}` is not a conda package")
+        survey.cannot_read(where, f"`{excerpt(text)}` is not a conda package")
         return
-    name, rest = re.sub(r"[_.]+", "-", match[1].lower()), match[2].strip().split("|")[-1]
+    name, rest = (
+        re.sub(r"[_.]+", "-", match[1].lower()),
+        (match[3] or match[2]).strip().split("|")[-1],
+    )
     specifier, build = rest.replace(" ", ""), None
     if exact := _EXACT.fullmatch(rest):
         version, build = exact[2].rstrip(".*"), exact[3]
         # `=1.2` takes any 1.2.x.
-        loose = "*" in exact[2] or (exact[1] == "=" and not build and version.count(".") < 2)
+        loose = "*" in exact[2] or (exact[1] == "=" and not build)
         specifier = f"=={version}{'.*' if loose else ''}"
     if name == "python" and specifier:
         survey.pythons.append(Note(where, specifier))

@@ -7,10 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.markers import Marker
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from buildtool.adopt.survey import Found, Local, Role, Survey, without_logins
+from buildtool.adopt.survey import LINUX, Found, Local, Role, Survey, excerpt, without_logins
 
 _OPTION = re.compile(r"(--[a-z-]+|-[a-z])[\s=]*(.*)")
 _INCLUDES: dict[str, Role | None] = {
@@ -20,6 +21,8 @@ _INCLUDES: dict[str, Role | None] = {
 _INDEXES = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links", "--trusted-host")
 _ADDRESS = re.compile(r"(?:[a-z]+\+)?(?:https?|ssh|git|file)://\S+|git\+git@\S+")
 _FOLDER = re.compile(r"(?:file:(?://)?)?([^\[\];#]*?)\s*(?:\[([\w\s,.-]*)\])?(?:#.*)?")
+# What a freeze of a conda environment gives: folders on the machines that built its packages.
+_CONDA_BUILD = re.compile(r"/(work(/|$)|croot/|conda-bld/|feedstock_root/)")
 _DEEPEST = 20
 
 
@@ -52,11 +55,13 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
 def read_line(
     survey: Survey, line: str, where: str, folder: Path, role: Role, above: tuple[Path, ...] = ()
 ) -> None:
+    """`above` are the requirements files that lead here. conda's list has none."""
+    base = None if above else folder
     if not (option := _OPTION.fullmatch(line)):
         text, *rest = re.split(r"\s+(?=--?[a-z])", line)
         if any(not word.startswith("--hash") for word in rest):
             survey.change(where, "left out the installer's options after the requirement")
-        read_requirement(survey, text, where, role)
+        read_requirement(survey, text, where, role, base)
         return
     name, value = option[1], option[2].strip().strip("\"'")
     if name in _INCLUDES and "://" not in value:
@@ -67,7 +72,7 @@ def read_line(
     elif name in ("-e", "--editable"):
         is_folder = not (_ADDRESS.match(value) or " @ " in value or value.startswith("file:"))
         read_requirement(
-            survey, f"./{value}" if is_folder and value[:1] != "/" else value, where, role
+            survey, f"./{value}" if is_folder and value[:1] != "/" else value, where, role, base
         )
     elif name in _INDEXES:
         survey.change(
@@ -86,29 +91,33 @@ def read_requirement(
         survey.cannot_read(where, "it takes a value from the environment, which a lock cannot")
         return
     if without_logins(text) != text:
-        survey.change(where, "left out the login; keep it in ~/.netrc or a git credential helper")
+        survey.change(where, "left out a login or a query; keep logins in ~/.netrc or git's helper")
         text = without_logins(text)
     if text.startswith((".", "/", "file:")):
         _read_folder(survey, text, where, base or survey.root)
         return
     if address := _ADDRESS.match(text):
         name = _name_in(address[0])
-        text = f"{survey.facts.repositories.get(name.lower(), name)} @ {text}"
+        text = (
+            f"{survey.facts.repositories.get(name.lower(), name)} @ {text.replace('; ', ' ; ', 1)}"
+        )
     try:
         requirement = Requirement(text)
-    except InvalidRequirement as error:
+        urlsplit(requirement.url or "")
+    except ValueError as error:
         reason = str(error).splitlines()[0]
-        survey.cannot_read(where, f"`{text[:80]}` is not a requirement: {reason}")
+        survey.cannot_read(where, f"`{excerpt(text)}` is not a requirement: {reason}")
         return
-    if (requirement.url or "").startswith(("file:", ".", "/")):
-        # A freeze of a conda environment gives the folders of conda's own build machines.
-        if not _read_folder(survey, str(requirement.url), where, base or survey.root, quiet=True):
-            survey.change(
-                where, f"{requirement.name} comes from the index, not another machine's disk"
-            )
-            requirement.url = None
-        else:
+    if requirement.name.endswith(".txt"):
+        survey.cannot_read(where, f"`{requirement.name}` looks like a file; write -r before it")
+        return
+    if (url := requirement.url or "").startswith(("file:", ".", "/")):
+        if not _CONDA_BUILD.search(url):
+            marker = f"; {requirement.marker}" if requirement.marker else ""
+            _read_folder(survey, url + marker, where, base or survey.root)
             return
+        survey.change(where, f"{requirement.name} comes from the index, not conda's build folder")
+        requirement.url = None
     guessed = bool(address) and "egg=" not in text
     survey.found.append(Found(requirement=requirement, where=where, role=role, guessed=guessed))
 
@@ -118,20 +127,25 @@ def _name_in(address: str) -> str:
         parts = urlsplit(address.rstrip(";"))
         if egg := parse_qs(parts.fragment).get("egg"):
             return re.sub(r"(==|-(?=\d+\.)).*", "", egg[0])
-        last = unquote(re.sub(r"@[^:]*$", "", parts.path).rstrip("/").rpartition("/")[2])
+        # A forge's archive is named after a branch or a tag, and lies under its repository.
+        path = re.sub(r"(/-)?/(archive|tarball|zipball)/.*", "", parts.path)
+        last = unquote(re.sub(r"@[^:]*$", "", path).rstrip("/").rpartition("/")[2])
         return re.sub(r"(-\d.*)?(\.git|\.whl|\.zip|\.tar\.gz)$", "", last)
     return ""
 
 
-def _read_folder(survey: Survey, text: str, where: str, base: Path, quiet: bool = False) -> bool:
-    match = _FOLDER.fullmatch(text.partition(";")[0].strip())
+def _read_folder(survey: Survey, text: str, where: str, base: Path) -> None:
+    path, _, marker = text.partition(";")
+    with suppress(ValueError):
+        if marker.strip() and not Marker(marker).evaluate(LINUX):
+            survey.drop(where, path.strip(), "its marker rules the images out")
+            return
+    match = _FOLDER.fullmatch(path.strip())
     folder = (base / match[1]).resolve() if match and "\0" not in text else None
     if not (match and folder and folder.is_dir() and folder.is_relative_to(survey.root)):
-        if not quiet:
-            advice = "name it by an address or by its name on the index"
-            survey.cannot_read(where, f"`{text[:80]}` is no folder of this repository; {advice}")
-        return False
+        advice = "name it by an address, or by its name on your index"
+        survey.cannot_read(where, f"`{excerpt(text)}` is no folder of this repository; {advice}")
+        return
     extras = frozenset(map(canonicalize_name, re.findall(r"[\w.-]+", match[2] or "")))
     survey.locals.append(Local(folder, extras))
     survey.change(where, f"{survey.name_of(folder)} goes on PYTHONPATH, and is not installed")
-    return True

@@ -6,6 +6,7 @@ from typing import Any
 
 from buildtool.adopt.survey import Survey
 
+OTHER_INDEX = "is on the index `{}`: set UV_INDEX to that, or the default index's is taken"
 _CLAUSE = re.compile(r"(\^|~=|~|===|==|!=|>=|<=|>|<|=)?\s*v?(\d[\w.*+!-]*)")
 
 
@@ -25,9 +26,17 @@ def requirements(
         for form in value if isinstance(value, list) else [value]:
             spec = form if isinstance(form, dict) else {"version": form}
             if name == "python":
-                yield name, specifier(spec["version"])
+                yield name, "||".join(map(specifier, re.split(r"\|+", spec["version"])))
             elif not spec.get("optional") or name.lower() in chosen:
                 yield name, _requirement(name, spec)
+
+
+def index_of(table: Mapping[str, Any], name: str) -> str | None:
+    tables = [table, *table.get("group", {}).values()]
+    specs = [one.get("dependencies", {}).get(name) for one in tables]
+    return next(
+        (spec["source"] for spec in specs if isinstance(spec, dict) and "source" in spec), None
+    )
 
 
 def _requirement(name: str, spec: Mapping[str, Any]) -> str:

@@ -59,7 +59,7 @@ def propose(survey: Survey, code: Code, catalog: Catalog, targets: Sequence[Targ
 
 def _add_imported(survey: Survey, code: Code, catalog: Catalog) -> None:
     """Torch does without numpy, so people forget it. With no file, the code is all there is."""
-    declared = {found.name for found in survey.found}
+    declared = {found.name for found in survey.found if found.role == "requirements"}
     kernels = {module for spec, _ in catalog.kernels.values() for module in spec.imports}
     for module, use in sorted(code.imports.items()):
         name = survey.facts.modules.get(module)
@@ -143,9 +143,10 @@ def _narrow(
     """Exclude the targets outside a limit, unless that would leave none."""
     with suppress(InvalidSpecifier):
         # A pin of Python names the author's own, of which only the minor version matters.
-        allowed = SpecifierSet(re.sub(r"==\s*(\d+\.\d+)[\d.*]*", r"==\1.*", limit.text))
+        text = re.sub(r"==\s*(\d+\.\d+)[\d.*]*", r"==\1.*", limit.text)
+        allowed = [SpecifierSet(alternative) for alternative in text.split("||")]
         left = [target for target in targets if target.name not in proposal.exclude]
-        outside = [target.name for target in left if not allowed.contains(version_of(target))]
+        outside = [t.name for t in left if not any(one.contains(version_of(t)) for one in allowed)]
         if outside and len(outside) == len(left):
             survey.change(limit.where, f"no target has {what} {limit.text}; the probe will tell")
         else:

@@ -23,6 +23,7 @@ _PACKAGE_FILES = {
 _MAIN = re.compile(
     r"(requirements?[/_-])?(requirements?|base|common|core|main|runtime|train(ing)?)"
 )
+_NOT_FOR_RUNNING = re.compile(r"dev|test|doc|lint|optional")
 _ENVIRONMENTS = ("environment", "env", "conda", "conda_env", "conda-env", "conda_environment")
 
 
@@ -33,12 +34,14 @@ def read_repository(survey: Survey, files: Sequence[Path], extras: Sequence[str]
     if not files:
         survey.locals.append(Local(survey.root, frozenset()))
     for path in files or _usual_files(survey):
-        if path.name in _PACKAGE_FILES:
-            _PACKAGE_FILES[path.name](survey, path, asked | _TRAINING)
-        elif path.suffix in (".yml", ".yaml"):
+        if path.name.lower() in _PACKAGE_FILES:
+            _PACKAGE_FILES[path.name.lower()](survey, path, asked | _TRAINING)
+        elif path.suffix.lower() in (".yml", ".yaml"):
             read_environment(survey, path)
         else:
             read_requirements(survey, path, survey.name_of(path))
+    if not files and (survey.root / "Pipfile").exists():
+        survey.cannot_read("Pipfile:1", "save `pipenv requirements` as requirements.txt")
     # Reading one package may bring up another.
     for local in survey.locals:
         wanted = local.extras | (asked | _TRAINING if local.folder == survey.root else frozenset())
@@ -63,6 +66,15 @@ def requirement_files(root: Path) -> list[Path]:
     return sorted({path for pattern in patterns for path in root.glob(pattern)})
 
 
+def dependency_files(root: Path) -> list[Path]:
+    """All that look like one, for naming those that were not read."""
+    looks = re.compile(r"(?i).*requirement.*\.(txt|in)|(env|conda).*\.ya?ml|pyproject\.toml")
+    near = [*root.glob("*"), *root.glob("[!.]*/*")]
+    return sorted(
+        {*requirement_files(root), *(path for path in near if looks.fullmatch(path.name))}
+    )
+
+
 def _usual_files(survey: Survey) -> list[Path]:
     every = requirement_files(survey.root)
     main = [p for p in every if _MAIN.fullmatch(survey.name_of(p).removesuffix(p.suffix))]
@@ -71,4 +83,5 @@ def _usual_files(survey: Survey) -> list[Path]:
     main.sort(key=lambda path: (path.name != "requirements.txt", len(path.parts)))
     names = [f"{stem}.{suffix}" for stem in _ENVIRONMENTS for suffix in ("yml", "yaml")]
     environments = [survey.root / name for name in names if (survey.root / name).is_file()]
-    return [*(main or every[: len(every) == 1]), *environments[:1]]
+    others = [path for path in every if not _NOT_FOR_RUNNING.search(survey.name_of(path))]
+    return [*(main or others[: len(others) == 1]), *environments[:1]]

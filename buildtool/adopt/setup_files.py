@@ -55,6 +55,13 @@ def read_setup_py(survey: Survey, path: Path, wanted: frozenset[str]) -> None:
     except SyntaxError as error:
         survey.cannot_read(f"{name}:{error.lineno or 1}", f"not Python: {error.msg}")
         return
+    try:
+        _read_call(survey, name, module, wanted)
+    except RecursionError:
+        survey.cannot_read(f"{name}:1", "its expressions are nested too deeply")
+
+
+def _read_call(survey: Survey, name: str, module: ast.Module, wanted: frozenset[str]) -> None:
     calls = (node for node in ast.walk(module) if isinstance(node, ast.Call))
     setups = [call for call in calls if ast.unparse(call.func).rpartition(".")[2] == "setup"]
     given = {keyword.arg: keyword.value for call in setups for keyword in call.keywords}
@@ -95,7 +102,7 @@ class _Literals:
         adds = isinstance(node, ast.AugAssign)
         unknown = ast.copy_location(ast.Starred(ast.Constant(None)), node)
         earlier = self._values.get(name, [])
-        if unconditional or not earlier:
+        if unconditional:
             self._values[name] = [*(earlier if adds else []), value]
         else:
             self._values[name] = [*earlier, unknown]
@@ -124,14 +131,15 @@ class _Literals:
     def mapping(self, node: ast.expr | None) -> dict[str, ast.expr]:
         found: dict[str, ast.expr] = {}
         name = ast.unparse(node) if node else ""
-        for value in self._values.get(name, [node]):
-            pairs = (
-                zip(value.keys, value.values, strict=True) if isinstance(value, ast.Dict) else ()
-            )
-            found |= {
-                str(key.value): entry for key, entry in pairs if isinstance(key, ast.Constant)
-            }
+        for value in self._values.get(name, [node] if node else []):
+            if isinstance(value, ast.Dict):
+                pairs = zip(value.keys, value.values, strict=True)
+                found |= {str(k.value): entry for k, entry in pairs if isinstance(k, ast.Constant)}
+            elif isinstance(value, ast.Call) and ast.unparse(value.func) == "dict":
+                found |= {word.arg: word.value for word in value.keywords if word.arg}
+            else:
+                self._survey.cannot_read(f"{self._file}:{value.lineno}", "the extras are computed")
         for target, values in self._values.items():
             if name and target.startswith(f"{name}['"):
-                found[target[len(name) + 2 : -2]] = values[0]
+                found[target[len(name) + 2 : -2]] = ast.copy_location(ast.List(values), values[0])
         return found

@@ -1,9 +1,10 @@
 """What the readers have found in a repository, and what they have to say about it."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -13,11 +14,21 @@ from buildtool.config.document import read_text
 from buildtool.errors import InputError
 
 Role = Literal["requirements", "constraints", "overrides"]
-_LOGIN = re.compile(r"(https?://)[^/@\s]+@")
+LINUX = {"os_name": "posix", "sys_platform": "linux", "platform_system": "Linux"}
+# A user's name alone is a token over HTTP, and no secret over ssh. A password may hold anything.
+_LOGIN = re.compile(
+    r"(https?://)[^/@\s]+@(?![^/\s]*@)|(://)[^/\s:]+:(?!\d+/)[^\s]*?@(?=[\w.:-]+(?:[/\s`]|$))"
+)
+_QUERY = re.compile(r"(://[^\s?]+)\?[^\s#`]+")
 
 
 def without_logins(text: str) -> str:
-    return _LOGIN.sub(r"\1", text)
+    """An address's query goes too, since that is where signed addresses hold their token."""
+    return _QUERY.sub(r"\1", _LOGIN.sub(r"\1\2", text))
+
+
+def excerpt(text: str) -> str:
+    return without_logins(text)[:80]
 
 
 @dataclass(frozen=True)
@@ -54,6 +65,8 @@ class Survey:
     found: list[Found] = field(default_factory=list)
     locals: list[Local] = field(default_factory=list)
     own_names: set[str] = field(default_factory=set)
+    # The workspace's top pyproject.toml, whose sources hold for its members too.
+    uv_workspace: tuple[Path, Mapping[str, Any]] | None = None
     system: set[str] = field(default_factory=set)
     pythons: list[Note] = field(default_factory=list)
     # The extras and groups that were seen, and whether each was taken.
@@ -105,7 +118,9 @@ class Survey:
     def line_of(self, path: Path, text: str, *wanted: str) -> str:
         """For the formats whose parsers keep no lines: the first line with one of `wanted`."""
         lines = list(enumerate(text.splitlines(), start=1))
-        found = (n for word in wanted for n, line in lines if word in line.partition("# ")[0])
+        patterns = [rf"(?<![\w.-]){re.escape(word)}(?![\w-])" for word in wanted]
+        about = re.compile(r"\s*(#|(keywords|description|name)\s*=)")
+        found = (n for p in patterns for n, t in lines if re.search(p, t) and not about.match(t))
         return f"{self.name_of(path)}:{next(found, 1)}"
 
     def takes(self, option: str, wanted: frozenset[str]) -> bool:

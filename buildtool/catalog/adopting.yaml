@@ -39,6 +39,9 @@ conda:
     python-graphviz: graphviz
     pytables: tables
     pyg: torch-geometric
+    pytorch-scatter: torch-scatter
+    pyqt: pyqt5
+    faiss: faiss-cpu
     brotli-python: brotli
     python-tzdata: tzdata
     python-xxhash: xxhash
@@ -50,9 +53,11 @@ conda:
   # No Python packages, or else part of every image.
   native:
     [python, python-abi, git, cuda, "cuda-*", "cudatoolkit*", cudnn, nccl, "pytorch-cuda", "pytorch-mutex",
-     cpuonly, "magma*", "mkl*", intel-openmp, llvm-openmp, blas, openblas, "lib[!r]*", "-*", "gcc*",
+     cpuonly, "magma*", "mkl*", intel-openmp, llvm-openmp, blas, openblas, "-*", "gcc*",
      "gxx*", "*compiler*", "*-linux-64", ca-certificates, openssl, sqlite, zlib, xz, bzip2, tk, readline,
-     ncurses, tzdata, jpeg, nodejs, rust, openmpi, mpich]
+     ncurses, tzdata, jpeg, nodejs, rust, openmpi, mpich, freetype, gmp, gnutls, lame, lcms2, lz4-c, nettle,
+     zstd, yaml, giflib, lerc, openh264, openjpeg, mpc, mpfr, expat, icu, "x26?", "xorg-*", tbb,
+     "lib[!crt]*", "libc[!s]*", "libt[!m]*"]
 
 # For a repository with no dependency file: the package behind an import. Others are not guessed,
 # since anyone may have put a package of that name on the index.

@@ -68,7 +68,7 @@ def git_tree(package: Package, fetcher: Fetcher) -> Path:
     origin = GitSource(address=str(package.url), commit=str(package.commit), where=package.name)
     way_round = f"give {package.name} a mirror's address in the recipe"
     tree = fetch_commit(origin, way_round, fetcher.cache, offline=fetcher.access.offline)
-    return tree / (package.subdirectory or "")
+    return tree
 
 
 def _as_wheel(package: Package, fetcher: Fetcher) -> Package:
@@ -97,6 +97,7 @@ def _build(package: Package, folder: Path, fetcher: Fetcher) -> Path:
         link_or_copy(cache.blob(wheel.sha256), folder / "needs" / wheel.filename)
     if package.commit:
         copy_tree(whole_tree(git_tree(package, fetcher)), folder / "source" / source)
+        source += f"/{package.subdirectory}" if package.subdirectory else ""
         # The copy has no history to take a version from.
         env["SETUPTOOLS_SCM_PRETEND_VERSION"] = package.version or f"0+g{package.commit[:7]}"
     else:

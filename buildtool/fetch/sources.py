@@ -41,10 +41,9 @@ def write_source(cell: Cell, fetcher: Fetcher, destination: Path) -> None:
         tree = whole_tree(fetch_commit(cell.source, way_round, fetcher.cache, offline=offline))
     else:
         tree = _local_tree(cell.source)
-        if secrets := secrets_in(tree):
-            say(f"left out of the image, as they may be secret: {', '.join(secrets[:10])}")
-        tree = without_private(tree)
-    copy_tree(tree, destination)
+    if secrets := secrets_in(tree):
+        say(f"left out of the image, as they may be secret: {', '.join(secrets[:10])}")
+    copy_tree(without_private(tree), destination)
     apply_edits(cell.edits, destination)
     open_modes(destination)
 

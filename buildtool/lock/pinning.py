@@ -71,7 +71,7 @@ class Pinner:
             git.subdirectory,
         ):
             return replace(old, parts=())
-        pyproject = git_tree(package, self.fetcher) / "pyproject.toml"
+        pyproject = git_tree(package, self.fetcher) / (git.subdirectory or "") / "pyproject.toml"
         needs = _declared(pyproject.read_bytes() if pyproject.is_file() else b"")
         releases = index.resolve(needs, self.target, self.fetcher.access)
         package = replace(package, build_requires=self.pin(releases, ()))

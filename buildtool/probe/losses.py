@@ -23,8 +23,13 @@ __all__ = [
 
 Curve = list[tuple[int, float]]
 
-_NUMBER = r"[-+]?(?:nan|inf|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
-_USUAL_LOSS = rf"(?i)(?<![a-z_/])(?<!val )(?:train[_/ ])?loss['\"]?\s*[:=]?\s*['\"]?({_NUMBER})"
+_NUMBER = r"[-+]?(?:nan\b|inf\b|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
+_OTHERS = "".join(
+    f"(?<!{w} )" for w in ("val", "valid", "validation", "eval", "test", "best", "aux")
+)
+_USUAL_LOSS = (
+    rf"(?i)(?<![a-z_/]){_OTHERS}(?:train[_/ ])?loss['\"]?\s*[:=]?\s*(?:['\"]|tensor\()?({_NUMBER})"
+)
 
 FEWEST_LOSSES = 4
 LEAST_FALL = 0.01

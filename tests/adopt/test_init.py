@@ -96,6 +96,58 @@ def test_requirements_files_as_pip_reads_them(init):
     assert "hunter2" not in json.dumps(done)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a @ https://files.example/a-1.0-py3-none-any.whl?token=hunter2",
+        "a @ https://me@corp.example:hunter2@files.example/a-1.0-py3-none-any.whl",
+        "a @ https://" + "hunter2" * 20 + "@files.example/a-1.0-py3-none-any.whl",
+        "not valid https://me:hunter2/x@files.example/a",
+        "not valid git+ssh://me:hunter2@git.example/a",
+    ],
+)
+def test_no_secret_reaches_the_recipe_or_the_output(site, init, line):
+    said = json.dumps(init({"requirements.txt": line}))
+    assert "requirements.txt:1" in said
+    assert "hunter2" not in said + (site.root / "images/mine/project.yaml").read_text()
+
+
+def test_uvs_sources_follow_their_markers_extras_and_workspace(init):
+    top = """
+        [project]
+        name = "top"
+        dependencies = ["helper>=1", "corp", "core"]
+        optional-dependencies = {cpu = ["fast"], gpu = ["fast"]}
+        [tool.uv]
+        workspace = {members = ["libs/*"]}
+        override-dependencies = ["torch>=2", "engine; sys_platform == 'never'"]
+        [tool.uv.sources]
+        helper = {path = "mac", marker = "sys_platform == 'darwin'"}
+        corp = {index = "ours"}
+        core = {workspace = true}
+        data = {workspace = true}
+        fast = [
+            {url = "https://files.example/cpu/fast-1-py3-none-any.whl", extra = "cpu"},
+            {url = "https://files.example/gpu/fast-1-py3-none-any.whl", extra = "gpu"},
+        ]
+    """
+    member = '[project]\nname = "{}"\ndependencies = ["{}"]'.format
+    files = {"pyproject.toml": top, "libs/core/pyproject.toml": member("core", "data")}
+    done = init(files | {"libs/data/pyproject.toml": member("data", "six")}, "--extra=gpu")
+    fast = "fast @ https://files.example/gpu/fast-1-py3-none-any.whl"
+    assert done["requirements"] == ["helper>=1", "corp", fast, "six"]
+    assert done["recipe"]["overrides"] == ["torch", 'engine; sys_platform == "never"']
+    assert any("corp is on the index `ours`" in note["text"] for note in done["changed"])
+
+
+def test_a_developers_file_is_not_taken_for_the_main_one(init):
+    done = init(
+        {"requirements-dev.txt": "pytest", "docker/requirements.txt": "", "a.py": "import einops"}
+    )
+    assert done["requirements"] == ["einops"]
+    assert done["left"] == ["--file docker/requirements.txt", "--file requirements-dev.txt"]
+
+
 def test_poetry_groups_and_extras(site, init):
     text = """
         [tool.poetry.dependencies]
@@ -148,6 +200,7 @@ def test_groups_include_one_another_and_extras_name_the_project(init):
         },
         {"requirements.txt": "git+https://git.example/flash-attention.git#egg=flash-attn"},
         {"requirements.txt": "git+https://git.example/Dao-AILab/flash-attention.git@v2"},
+        {"requirements.txt": "https://git.example/Dao-AILab/flash-attention/archive/main.zip"},
         {"model.py": "from flash_attn.bert_padding import pad_input"},
     ],
 )
@@ -178,6 +231,9 @@ def test_a_guarded_import_gives_an_optional_kernel(init):
             3,
         ),
         ("setup.py", "\nprint 'two'", 2),
+        ("setup.py", "\nsetup(extras_require=extras())", 2),
+        ("requirements.txt", "a\ntorch-scatter==2.1.2+pt21cu118", 2),
+        ("requirements.txt", "corp @ file:wheels/corp-1-py3-none-any.whl", 1),
         ("pyproject.toml", "[project]\ndependencies = [\n'a' 'b']", 3),
         ("pyproject.toml", "[project]\ndependencies = 'a'", 2),
         ("setup.cfg", "[options]\nbroken", 2),
@@ -235,7 +291,9 @@ def test_git_addresses_are_pinned_and_a_git_requirement_locks_and_builds(site, m
     lines = f"-e {address}@v3#egg=helper&subdirectory=inner\nlost @ {address}@absent\n-c limits.txt"
     for version in ("1.0", "2.0"):
         site.wheel("filelock", version)
-    head = commit(site.folder / "repo", {"requirements.txt": lines, "limits.txt": "filelock<2"})
+    head = commit(
+        site.folder / "repo", {"requirements.txt": lines, "limits.txt": "filelock<2", ".env": "A=1"}
+    )
     done = site.json("init", (site.folder / "repo").as_uri())
     assert done["requirements"] == [f"helper @ {address}@{first}#subdirectory=inner"]
     assert "has no branch, tag or commit `absent`" in notes(done, "unread")["requirements.txt:2"]
@@ -244,6 +302,7 @@ def test_git_addresses_are_pinned_and_a_git_requirement_locks_and_builds(site, m
     assert plan["source"]["commit"] == head
     assert (plan["packages"]["helper"], plan["packages"]["filelock"]) == ("3.0", "1.0")
     site.run("render", "--out=staged")
+    assert not list(site.root.rglob(".env"))
     assert (site.root / "staged/repo/tiny/install/wheels/helper-3.0-py3-none-any.whl").exists()
 
 

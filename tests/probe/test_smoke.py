@@ -148,6 +148,7 @@ def test_a_run_on_the_cpu_is_no_gpu_pass(image):
         ("{{'loss': {loss:e}, 'epoch': 1}}", None, "loss 4 to 0.2 in 20 steps"),
         ("\\r2it/s, loss={loss}\\r3it/s, loss={loss}", None, "loss 4 to 0.2 in 20 steps"),
         ("error=\\x1b[1m{loss}\\x1b[0m,", r"error=(\S+)", "loss 4 to 0.2 in 20 steps"),
+        ("loss info; best loss: inf; aux loss 0 | loss tensor({loss})", None, "loss 4 to 0.2"),
         ("error={loss}", None, "the pattern found 0 losses"),
         ("loss: nan", None, "the loss is not finite"),
         ("loss: 2.5", None, "the loss did not fall"),

@@ -16,7 +16,7 @@ RUN_CELL = """
 import json, sys, websocket
 socket = websocket.create_connection(sys.argv[1], timeout=300)
 header = {"msg_id": "1", "msg_type": "execute_request", "session": "1", "version": "5.3"}
-content = {"code": "import olmo; print(olmo.version.VERSION)", "silent": False}
+content = {"code": "import olmo.version; print(olmo.version.VERSION)", "silent": False}
 request = {"header": header, "parent_header": {}, "metadata": {}, "content": content}
 socket.send(json.dumps(request | {"channel": "shell"}))
 while (message := json.loads(socket.recv()))["msg_type"] != "error":
