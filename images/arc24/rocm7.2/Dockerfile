@@ -2,12 +2,12 @@
 ARG BASE=localhost/buildtool/base:rocm7.2
 
 FROM ${BASE}
-RUN --mount=type=bind,source=install,target=/mnt/install \
-    env -u UV_CONSTRAINT PYC_INVALIDATION_MODE=CHECKED_HASH /mnt/install/uv pip install \
+RUN --mount=type=bind,source=install,target=/mnt \
+    env -u UV_CONSTRAINT PYC_INVALIDATION_MODE=CHECKED_HASH /mnt/uv pip install \
         --python /opt/venv/bin/python --break-system-packages --preview-features pylock \
         --offline --no-config --no-cache --link-mode hardlink --compile-bytecode \
-        --requirements /mnt/install/pylock.toml && \
-    /opt/venv/bin/python -I -B /mnt/install/launchers.py /mnt/install/wheels && \
+        --requirements /mnt/pylock.toml && \
+    /opt/venv/bin/python -I -B /mnt/launchers.py /mnt/wheels && \
     rm -f /tmp/uv-*.lock
 COPY source/ /opt/project/src/
 COPY overlay/ /

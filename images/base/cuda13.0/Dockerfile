@@ -16,12 +16,12 @@ RUN python3.11 -m venv --system-site-packages /opt/venv && \
     mkdir -m 1777 /workspace
 
 FROM ${SYSTEM}
-RUN --mount=type=bind,source=install,target=/mnt/install \
-    env -u UV_CONSTRAINT PYC_INVALIDATION_MODE=CHECKED_HASH /mnt/install/uv pip install \
+RUN --mount=type=bind,source=install,target=/mnt \
+    env -u UV_CONSTRAINT PYC_INVALIDATION_MODE=CHECKED_HASH /mnt/uv pip install \
         --python /opt/venv/bin/python --break-system-packages --preview-features pylock \
         --offline --no-config --no-cache --link-mode hardlink --compile-bytecode \
-        --requirements /mnt/install/pylock.toml && \
-    /opt/venv/bin/python -I -B /mnt/install/launchers.py /mnt/install/wheels && \
+        --requirements /mnt/pylock.toml && \
+    /opt/venv/bin/python -I -B /mnt/launchers.py /mnt/wheels && \
     rm -f /tmp/uv-*.lock
 LABEL \
     org.opencontainers.image.title="base:cuda13.0" \
