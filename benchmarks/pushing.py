@@ -20,9 +20,11 @@ _OLDER_PIN = "markupsafe==2.1.5"
 
 def _size(folder: Path) -> int:
     total = 0
-    for parent, _, names in os.walk(folder):
+    for parent, folders, names in os.walk(folder):
+        # While it works, mmdebstrap has /proc, /sys and parts of /dev mounted in there.
+        folders[:] = [name for name in folders if not os.path.ismount(Path(parent, name))]
         for name in names:
-            with suppress(FileNotFoundError):
+            with suppress(OSError):
                 total += Path(parent, name).lstat().st_blocks * 512
     return total
 
@@ -31,10 +33,10 @@ def push(cell: str, registry: str, own: Path, *more: str) -> None:
     options = ["--builder=direct", "--base=bootstrap", "--no-validate", "--push", registry, *more]
     peak = 0
     with tempfile.TemporaryFile("w+") as log:
-        build = subprocess.Popen([*TOOL, "build", cell, *options], stdout=log, stderr=log)
-        while build.poll() is None:
-            peak = max(peak, _size(own))
-            time.sleep(1)
+        with subprocess.Popen([*TOOL, "build", cell, *options], stdout=log, stderr=log) as build:
+            while build.poll() is None:
+                peak = max(peak, _size(own))
+                time.sleep(1)
         log.seek(0)
         lines = log.read().splitlines()
     if build.returncode:
