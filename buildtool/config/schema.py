@@ -205,7 +205,7 @@ class SmokeSpec(Model):
     def _script_or_command(self) -> Self:
         if bool(self.script) == bool(self.command) or (self.script and self.loss):
             raise invalid(
-                "`smoke` is incomplete or mixed",
+                "`smoke` is mixed" if self.script else "`script` is missing",
                 "write {script: FILE}, or {command: [WORD, ...], loss: PATTERN}",
             )
         if self.command and self.resume != "none":
