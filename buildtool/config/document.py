@@ -51,7 +51,9 @@ def read_document(path: Path) -> Document:
         data = reader.document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        near = "".join(text.split("\n")[max(line - 1, 0) : line + 1])
+        # The parser may stumble a few lines after the cause, past comments and empty lines.
+        before = [row for row in text.split("\n")[: line + 1] if row.strip()[:1] not in ("", "#")]
+        near = "".join([*before[-2:], *text.split("\n")[line : line + 1]])
         fixes = [fix for mark, fix in _LIKELY_CAUSES.items() if mark in near]
         raise InputError(
             f"{shown(path)}:{line + 1}: not valid YAML: {error.problem}",

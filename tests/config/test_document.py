@@ -74,3 +74,8 @@ def test_any_text_is_a_recipe_or_an_error_with_a_line(tmp_path_factory, parts):
         assert error.message.partition("file.yaml:")[2][0].isdigit()
     else:
         assert recipe.version == "1"
+
+
+def test_a_no_break_space_is_named_though_a_comment_follows_it(site):
+    (site.root / "matrix.yaml").write_text("version:\u00a01\n# Ours.\nextends: builtin\n")
+    assert "replace the no-break space" in site.error("list", code=2)
