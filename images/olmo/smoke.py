@@ -1,4 +1,7 @@
-"""Train a tiny OLMo with train.py, on tokens that this script makes."""
+"""Train a tiny OLMo with train.py, on tokens that this script makes.
+
+Like the `train` task, it uses FSDP on a GPU and DDP on a CPU.
+"""
 
 from __future__ import annotations
 
@@ -48,6 +51,8 @@ def main() -> None:
         write_tokens(tokens)
         arguments = ["--data", str(tokens), "--steps", options.steps, "--out", options.out]
         arguments += [f"{name}={value}" for name, value in SETTINGS.items()]
+        if torch.cuda.is_available():
+            arguments.append("--fsdp")
         train([*arguments, "--resume"] if options.resume else arguments)
 
 
