@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from buildtool.fetch.cache import Cache
 from buildtool.oci import formats
 from buildtool.oci.image import OciImage
-from buildtool.oci.splice import FILE_TIME
+from buildtool.oci.tar import FILE_TIME
 
 
 def archive_chunks(image: OciImage, name: str, cache: Cache) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ from typing import Any
 from buildtool.engine import Image
 from buildtool.oci import formats
 from buildtool.oci.layer import Layer
-from buildtool.oci.splice import FILE_TIME
+from buildtool.oci.tar import FILE_TIME
 
 _CREATED = f"{datetime.fromtimestamp(FILE_TIME, UTC):%Y-%m-%dT%H:%M:%SZ}"
 

@@ -18,11 +18,10 @@ from zlib_ng import zlib_ng
 
 from buildtool.audit.data import CorruptError
 from buildtool.fetch.cache import Cache
+from buildtool.oci import tar
 from buildtool.oci.layer import Layer, Piece
 from buildtool.oci.zips import Entry
 
-# 2000-01-01. A zip, which pip may make of installed files, holds no time before 1980.
-FILE_TIME = 946_684_800
 # Below this, a member of its own costs a reader more than compressing the file again costs us.
 SPLICE_FROM = 16 << 10
 _GZIP_HEADER = bytes([0x1F, 0x8B, 8, 0, 0, 0, 0, 0, 0, 0xFF])
@@ -106,10 +105,7 @@ class LayerWriter:
             raise CorruptError(f"{path} is both a file and a folder")
         self.add_folder(parent)
         (self._folders if kind == tarfile.DIRTYPE else self._files).add(path)
-        member = tarfile.TarInfo(path)
-        member.type, member.mode, member.size, member.linkname = kind, mode, size, target
-        member.mtime = FILE_TIME
-        self._deflate(member.tobuf(tarfile.PAX_FORMAT, "utf-8", "surrogateescape"))
+        self._deflate(tar.header(path, kind, mode, size, target))
 
     def _deflate(self, data: bytes) -> None:
         # Not ISA-L, whose output depends on the processor, nor the host's zlib, which varies.
