@@ -1,7 +1,7 @@
 """Keeping downloads, layer writers, bytecode compilers and uploads all going at once."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Self
 
@@ -40,8 +40,8 @@ class Schedule:
         self.compilers = ThreadPoolExecutor(jobs)
         self._layers: dict[str, Layer] = {}
         self._waiting: list[Job] = []
-        self._writes: list[Future[None]] = []
-        self._uploads: list[Future[None]] = []
+        # What is under way. An upload that others could use has its job beside it.
+        self._work: dict[Future[None], Job | None] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -72,27 +72,23 @@ class Schedule:
         for job in list(self._waiting):
             if all(self._store.cache.has(wheel.sha256, wheel.size) for wheel in job.needs):
                 self._waiting.remove(job)
-                self._writes.append(self._writers.submit(self._write, job))
+                self._work[self._writers.submit(self._write, job)] = None
 
-    def send(self, layer: Layer, mount_from: Callable[[], str | None]) -> None:
+    def send(
+        self, layer: Layer, mount_from: Callable[[], str | None], shared: Job | None = None
+    ) -> None:
         if self._sender:
-            self._uploads.append(self._network.submit(self._sender.send, layer, mount_from))
+            self._work[self._network.submit(self._sender.send, layer, mount_from)] = shared
 
     def finish(self, jobs: Sequence[Job]) -> tuple[Layer, ...]:
-        # In this order, since each write adds an upload.
-        for work in (self._writes, self._uploads):
-            for future in as_completed(work):
+        """Call this after the audit, whose readings go into the note on each shared layer."""
+        while self._work:
+            # A copy, since each write adds an upload before it ends.
+            for future in wait(self._work.copy(), return_when=FIRST_COMPLETED).done:
                 future.result()
-        if sender := self._sender:
-            notes = [
-                self._network.submit(
-                    self._store.share, j.key, self._layers[j.key], j.wheels, sender
-                )
-                for j in jobs
-                if j.shared
-            ]
-            for future in notes:
-                future.result()
+                if (job := self._work.pop(future)) and self._sender:
+                    note = (job.key, self._layers[job.key], job.wheels, self._sender)
+                    self._work[self._network.submit(self._store.share, *note)] = None
         return tuple(self._layers[job.key] for job in jobs)
 
     def _write(self, job: Job) -> None:
@@ -100,5 +96,7 @@ class Schedule:
 
     def _done(self, job: Job, layer: Layer) -> None:
         self._layers[job.key] = layer
-        if sender := self._sender:
-            self.send(layer, lambda: pushed_to(job.key, sender) if job.shared else None)
+        if (sender := self._sender) and job.shared:
+            self.send(layer, lambda: pushed_to(job.key, sender), job)
+        else:
+            self.send(layer, lambda: None)
