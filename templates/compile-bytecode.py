@@ -4,10 +4,12 @@ Standard input holds a path and a source for each file, and standard output gets
 nothing if it is not valid Python. Each of these comes after its length, in four bytes.
 """
 
+# Only what is built in: importlib.util would be compiled from source in every process.
+import _imp
 import gc
 import marshal
 import sys
-from importlib.util import MAGIC_NUMBER, source_hash
+from _frozen_importlib_external import MAGIC_NUMBER
 
 _CHECKED_HASH = (0b11).to_bytes(4, "little")
 
@@ -22,7 +24,8 @@ def main() -> None:
         source = take()
         try:
             code = compile(source, path.decode("utf-8", "surrogateescape"), "exec")
-            result = MAGIC_NUMBER + _CHECKED_HASH + source_hash(source) + marshal.dumps(code)
+            source_hash = _imp.source_hash(int.from_bytes(MAGIC_NUMBER, "little"), source)
+            result = MAGIC_NUMBER + _CHECKED_HASH + source_hash + marshal.dumps(code)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             result = b""
         sys.stdout.buffer.write(len(result).to_bytes(4, "little") + result)
