@@ -44,7 +44,7 @@ parts:
       - colossalai._C.scaled_upper_triangle_masked_softmax_cuda
     tasks:
       benchmark-gemini:
-        description: LLaMA 7B with Gemini; on a single GPU, add --offload-optimizer 0.5
+        description: LLaMA 7B with Gemini; on one GPU of 80 GB, add --offload-optimizer 0.5
         launcher: torchrun
         command:
           [/opt/project/scripts/benchmark.py, --size, 7b, --plugin, gemini, --grad-checkpoint]
