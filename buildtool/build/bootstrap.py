@@ -14,6 +14,7 @@ from buildtool.model import layout
 from buildtool.model.target import Target
 
 _RELEASE_NUMBERS = {"11": "bullseye", "12": "bookworm", "13": "trixie"}
+_NO_EMULATOR = re.compile("install arch-test|can neither be executed")
 _PATH = f"PATH={layout.DEFAULT_PATH}"
 # These tags move from release to release, so they name none.
 _FLOATING = ("latest", "stable", "oldstable", "testing", "unstable")
@@ -62,6 +63,13 @@ def bootstrap(
     result = programs.run(arguments, env={"LC_ALL": "C"})
     if "No space left on device" in result.stderr:
         raise disk_full("the bootstrapped system")
+    if result.returncode and _NO_EMULATOR.search(result.stderr):
+        raise HostError(
+            f"this host cannot run {architecture} programs, which bootstrapping Debian needs",
+            detail=programs.tail(result.stderr, 1),
+            next_step="install the packages qemu-user-static and arch-test, until "
+            f"`arch-test {architecture}` says ok; or build on an {architecture} host",
+        )
     if result.returncode:
         raise HostError(
             f"cannot bootstrap Debian {suite}",
