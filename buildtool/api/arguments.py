@@ -67,3 +67,10 @@ def require_at_least(option: str, value: int | None, minimum: int) -> None:
     """Raise an InputError if `value` is a number below `minimum`."""
     if value is not None and value < minimum:
         raise InputError(f"{option}: {value} is too small", next_step=f"give {minimum} or more")
+
+
+def refuse_beside(option: str, others: Mapping[str, object]) -> None:
+    """Fail if one of the `others`, by their flags, was given too."""
+    for flag, value in others.items():
+        if value:
+            raise InputError(f"{option} excludes {flag}", next_step="leave one of them out")

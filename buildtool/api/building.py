@@ -22,10 +22,12 @@ from buildtool.clients.engine.discover import engine_is_demanded
 from buildtool.clients.registry.address import Address
 from buildtool.config.select import select_buildable, with_sources
 from buildtool.errors import InputError
+from buildtool.formats.oci.formats import Compression
 from buildtool.model.probe_options import ProbeOptions
 
 BASE_MODES = get_args(BaseMode)
 BUILDERS = get_args(BuilderName)
+COMPRESSIONS = get_args(Compression)
 
 
 def build(
@@ -41,6 +43,7 @@ def build(
     public: bool = False,
     cache_from: str | None = None,
     archive: StrPath | None = None,
+    compression: Compression = "gzip",
     bytecode: bool = True,
     jobs: int | None = None,
     validate: bool = True,
@@ -51,10 +54,12 @@ def build(
     """Build each chosen cell's image and, unless `validate` is false, run the probe in it.
 
     `sources` maps projects to local folders that replace their sources. `push` and `cache_from`
-    are registries. `archive`, `bytecode` and `jobs` are for the direct builder, and choose it.
+    are registries. `archive`, `compression`, `bytecode` and `jobs` are for the direct builder, and
+    choose it.
     """
     require_choice("--base", base, BASE_MODES)
     require_choice("--builder", builder, BUILDERS)
+    require_choice("--compression", compression, COMPRESSIONS)
     require_at_least("--jobs", jobs, 1)
     probing = checked_probing(probing)
     if not validate and (probing.require or probing.checks):
@@ -63,10 +68,15 @@ def build(
         )
     if session.offline and cache_from:
         raise InputError("--offline excludes --cache-from", next_step="leave one of them out")
-    if archive or jobs or not bytecode:
+    if compression != "gzip" and not (push or archive):
+        raise InputError(
+            f"--compression {compression} is for an image that goes to a registry or an archive",
+            next_step="give --push or --archive too",
+        )
+    if archive or jobs or not bytecode or compression != "gzip":
         if builder == "dockerfile":
             raise InputError(
-                "--archive, --no-bytecode and --jobs need --builder direct",
+                "--archive, --compression, --no-bytecode and --jobs need --builder direct",
                 next_step="leave out --builder dockerfile",
             )
         builder = "direct"
@@ -84,6 +94,7 @@ def build(
         bytecode=bytecode,
         jobs=jobs,
         public=public,
+        compression=compression,
     )
     with session.active(), session.fetching() as fetcher:
         workspace = session.load_workspace()

@@ -1,6 +1,7 @@
 """Take several cells through the stages, so that one cell's failure does not stop the others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,23 +46,30 @@ def for_each(
     Its logs are searched for the shipped failure signatures, and for those of `workspace`.
     """
     outcomes = [Outcome(id=cell.id) for cell in cells]
-    reported = set()
+    reported: set[str] = set()
     for cell, outcome in zip(cells, outcomes, strict=True):
-        try:
-            with host_failures():
-                work(cell, outcome)
-        except BuildtoolError as error:
-            outcome.error = error
-            outcome.findings = known_causes(
-                outcome, workspace.root if workspace else builtin_root()
-            )
-            # Many cells may fail in the same way, such as when no engine answers.
-            if str(error) not in reported:
-                reported.add(str(error))
-                progress.error(f"error: {error}")
-                for finding in outcome.findings:
-                    progress.error(str(finding))
+        with failure_kept(outcome, workspace, reported):
+            work(cell, outcome)
     return outcomes
+
+
+@contextmanager
+def failure_kept(
+    outcome: Outcome, workspace: Workspace | None, reported: set[str]
+) -> Iterator[None]:
+    """Keep the block's failure in `outcome`, and report it unless it is among the `reported`."""
+    try:
+        with host_failures():
+            yield
+    except BuildtoolError as error:
+        outcome.error = error
+        outcome.findings = known_causes(outcome, workspace.root if workspace else builtin_root())
+        # Many cells may fail in the same way, such as when no engine answers.
+        if str(error) not in reported:
+            reported.add(str(error))
+            progress.error(f"error: {error}")
+            for finding in outcome.findings:
+                progress.error(str(finding))
 
 
 def known_causes(outcome: Outcome, root: Path) -> list["Diagnosis"]:

@@ -10,6 +10,7 @@ from buildtool.api.arguments import (
     absolute,
     as_tuple,
     optional_path,
+    refuse_beside,
     require_at_least,
     working_copy,
 )
@@ -56,17 +57,29 @@ def run(
     without_parts: Sequence[str] = (),
     dry_run: bool = False,
     live: bool = False,
+    registry: str | None = None,
 ) -> RunResult:
     """Run a task with its arguments, any other command, or a shell, and wait for it to end.
 
     `folder` becomes /workspace. `mounts` are written DIR[:PATH][:ro], and `env` NAME[=VALUE].
-    A cell that has no image runs with its packages mounted from the cache.
+    A cell that has no image runs with its packages mounted from the cache. With `registry`, the
+    published image that suits this host does, whatever the workspace holds.
     `live` works in the working copy itself, which is `source` or else the recipe's folder.
     The command writes to this process's standard output and error, and gets its signals.
     """
     require_at_least("--processes", processes, 1)
     require_at_least("--port", jupyter_port, 1)
     source_folder = working_copy(source)
+    if registry is not None:
+        refuse_beside(
+            "--registry",
+            {"--image": image, "--venv": venv, "--with": with_parts, "--without": without_parts},
+        )
+        if dry_run:
+            raise InputError(
+                "--registry mounts files that only a real run unpacks, so it has no --dry-run",
+                next_step="`buildtool pull --dry-run` says which image it would run",
+            )
     if not dry_run and threading.current_thread() is not threading.main_thread():
         raise InputError(
             "`run` passes signals on to the command, which only the main thread can do",
@@ -90,6 +103,13 @@ def run(
             gpu_is_known=host is not None,
             live=live,
         )
+        if registry is not None:
+            from buildtool.api.from_registry import run_published
+
+            _warn_if_on_cpu(options)
+            code = run_published(session, registry, cell, host, options, source_folder, workspace)
+            return RunResult(exit_code=code)
+
         selection = Selection(
             ids=[cell], with_parts=as_tuple(with_parts), without_parts=as_tuple(without_parts)
         )
@@ -102,8 +122,7 @@ def run(
             image=image,
             dry_run=dry_run,
         )
-        if use_gpu and host is None:
-            warn("warning: no GPU was found, so this runs on the CPU")
+        _warn_if_on_cpu(options)
         if dry_run:
             start = running.dry_start(place, options, source_folder, workspace)
             return RunResult(exit_code=0, command=tuple(start.command))
@@ -113,3 +132,8 @@ def run(
         from buildtool.api.unbuilt import run_unbuilt
 
         return RunResult(exit_code=run_unbuilt(session, place, options, source_folder, workspace))
+
+
+def _warn_if_on_cpu(options: RunOptions) -> None:
+    if options.use_gpu and not options.gpu_is_known:
+        warn("warning: no GPU was found, so this runs on the CPU")

@@ -26,10 +26,12 @@ from buildtool.errors import AuditError
 from buildtool.fetch.wheels import Fetcher
 from buildtool.model import layout
 from buildtool.model.catalog import Catalog, Gpu
+from buildtool.model.cell import Located
 from buildtool.model.finding import Finding, Severity
 from buildtool.model.image import Image
 from buildtool.model.lock import Package
 from buildtool.model.plan import Plan
+from buildtool.model.specs import WaiverSpec
 from buildtool.model.target import Target
 from buildtool.wheels.sdists import fetch_wheels
 
@@ -113,6 +115,22 @@ def audit_installed(plan: Plan, folder: Path, cache: Cache) -> Audit:
         audit = _require_no_errors(plan.cell.id, plan, environment)
     _say_warnings(audit, plan)
     return audit
+
+
+def audit_on_this_host(
+    what: str, folder: Path, catalog: Catalog, waivers: Sequence[Located[WaiverSpec]], cache: Cache
+) -> None:
+    """Fail if packages that have passed their audit in an image cannot load on this host."""
+    with step(f"audit {what}"):
+        environment = Environment(base=this_host(), other_libraries=host_libraries())
+        environment += read_folder(folder / "lib", Memo(cache))
+        audit = apply_waivers(judge(environment, catalog, required={}), waivers)
+    if audit.errors:
+        raise AuditError(
+            f"{what} fails its audit on this host",
+            detail="\n".join(f"{finding.kind}: {finding.message}" for finding in audit.errors),
+            next_step="give this host what is missing, or run the image itself, as Apptainer can",
+        )
 
 
 def _say_warnings(audit: Audit, plan: Plan) -> None:

@@ -71,7 +71,9 @@ class ImageBuilder:
                 next_step=f"build {plan.cell.id} with --builder dockerfile",
             )
         if options.builder == "direct":
-            advice = "leave out --builder direct, --archive, --jobs and --no-bytecode"
+            advice = (
+                "leave out --builder direct, --archive, --compression, --jobs and --no-bytecode"
+            )
             refuse_steps(plan.cell, "the direct builder", advice)
         if isinstance(self._connection, Engine):
             return options.builder or "dockerfile"
@@ -172,6 +174,7 @@ class ImageBuilder:
             sandbox=dockerfile.sandbox if dockerfile else None,
             jobs=self.options.jobs or _usable_cores(),
             bytecode=self.options.bytecode,
+            compression=self.options.compression,
         )
 
 

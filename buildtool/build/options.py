@@ -6,6 +6,7 @@ from typing import Literal
 
 from buildtool.build.system_policy import BaseMode
 from buildtool.clients.registry.address import Address
+from buildtool.formats.oci.formats import Compression
 from buildtool.model.probe_options import ProbeOptions
 
 BuilderName = Literal["dockerfile", "direct"]
@@ -28,3 +29,4 @@ class BuildOptions:
     jobs: int | None = None
     # The user means anyone to be able to pull what is pushed.
     public: bool = False
+    compression: Compression = "gzip"

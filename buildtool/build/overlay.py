@@ -70,10 +70,7 @@ class Overlay:
 
 def make_overlay(plan: Plan, *, with_revision: bool = True) -> Overlay:
     cell = plan.cell
-    copies = {}
-    for package in layout.RUNTIME_PACKAGES:
-        for name, path in without_private(whole_tree(resources.RUNTIME / package)).items():
-            copies[f"{layout.TOOL}/lib/{layout.RUNTIME}/{package}/{name}"] = path
+    copies = {f"{layout.TOOL}/lib/{name}": path for name, path in runtime_files().items()}
     scripts = _scripts(cell)
     copies |= {f"{layout.SCRIPTS}/{name}": path for name, path in scripts.items()}
     texts = {
@@ -106,6 +103,15 @@ def make_overlay(plan: Plan, *, with_revision: bool = True) -> Overlay:
         tool.append(toolkit_identity(plan.target, plan.catalog))
     inputs = sha256_json([texts, tool])
     return Overlay(copies=copies, texts=texts, inputs=inputs, plan=checksum, revision=revision)
+
+
+def runtime_files() -> dict[str, Path]:
+    """Return the runtime's files, by their paths inside a library folder."""
+    files = {}
+    for package in layout.RUNTIME_PACKAGES:
+        for name, path in without_private(whole_tree(resources.RUNTIME / package)).items():
+            files[f"{layout.RUNTIME}/{package}/{name}"] = path
+    return files
 
 
 def locked_files(plan: Plan, packages: Sequence[Package]) -> list[str]:

@@ -8,7 +8,7 @@ import click
 from click.core import ParameterSource
 
 from buildtool import api
-from buildtool.api.building import BASE_MODES, BUILDERS
+from buildtool.api.building import BASE_MODES, BUILDERS, COMPRESSIONS
 from buildtool.ci import actions
 from buildtool.cli import options
 from buildtool.cli.base import Command
@@ -66,6 +66,13 @@ from buildtool.cli.probe_options import probe_options
     type=click.Path(dir_okay=False, path_type=Path, resolve_path=True),
     metavar="FILE",
     help="Write the image to this OCI archive, with the direct builder. Default: no archive.",
+)
+@click.option(
+    "--compression",
+    type=click.Choice(COMPRESSIONS),
+    default="gzip",
+    help="Compress the layers of --push or --archive so. zstd takes the direct builder, pulls "
+    "faster, and needs Docker 23 or Podman to pull. Default: gzip.",
 )
 @click.option(
     "--no-bytecode",

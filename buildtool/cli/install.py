@@ -24,6 +24,13 @@ from buildtool.cli.probe_options import check_options
     help="Make the environment in this new folder, or update an earlier install there.",
 )
 @click.option(
+    "--from",
+    "registry",
+    metavar="REGISTRY",
+    help="Take the packages, compiled ones included, and the source from the published image "
+    "that `pull` would choose there. Default: from the workspace's recipe and lock.",
+)
+@click.option(
     "--python",
     metavar="PATH",
     help="Base the environment on this interpreter. "

@@ -98,6 +98,12 @@ from buildtool.cli.base import Command
     metavar="NAME",
     help="Start this local image of the cell. Default: the one that `build` or `pull` left.",
 )
+@click.option(
+    "--registry",
+    metavar="REGISTRY",
+    help="Run the published image that `pull` would choose there, with its layers unpacked in "
+    "the cache and mounted. Default: a cell of the workspace, or an image that is here.",
+)
 @options.venv_option
 @options.with_option
 @options.without_option

@@ -5,12 +5,11 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from buildtool.build.overlay import runtime_files
 from buildtool.clients.engine import Engine
-from buildtool.core import resources
 from buildtool.core.cache import Cache
 from buildtool.core.records import RecordFormat
-from buildtool.core.trees import copy_tree, tree_checksum, whole_tree
-from buildtool.fetch.trees import without_private
+from buildtool.core.trees import copy_tree, tree_checksum
 from buildtool.model import layout
 from buildtool.model.image import Image
 from buildtool.model.venv import TOOL, Venv
@@ -23,18 +22,9 @@ _IS_OLD = RecordFormat[bool](
 )
 
 
-def _runtime_files() -> dict[str, Path]:
-    """Return the runtime's files, by their paths inside a library folder."""
-    files = {}
-    for package in layout.RUNTIME_PACKAGES:
-        for name, path in without_private(whole_tree(resources.RUNTIME / package)).items():
-            files[f"{layout.RUNTIME}/{package}/{name}"] = path
-    return files
-
-
 def write_library(folder: Path) -> None:
     """Copy this release's runtime into a folder, laid out as in an image."""
-    copy_tree(_runtime_files(), folder)
+    copy_tree(runtime_files(), folder)
     # The programs of the oldest images start the packages by these names.
     for package in layout.RUNTIME_PACKAGES:
         text = f"from {layout.RUNTIME}.{package}.cli import main\n\nraise SystemExit(main())\n"
@@ -43,7 +33,7 @@ def write_library(folder: Path) -> None:
 
 def library_in(parent: Path) -> Path:
     """Return a folder with this release's runtime, which is written if it is not there."""
-    library = parent / f"lib-{tree_checksum(_runtime_files())[:16]}"
+    library = parent / f"lib-{tree_checksum(runtime_files())[:16]}"
     if library.is_dir():
         return library
     draft = parent / f"draft-{secrets.token_hex(4)}"
@@ -74,7 +64,11 @@ def image_is_old(engine: Engine, image: Image, cache: Cache) -> bool:
 
 def venv_is_old(venv: Venv) -> bool:
     """Tell whether the environment's runtime is too old."""
-    return not (venv.folder / TOOL / "lib" / _NEWER_FILE).exists()
+    return library_is_old(venv.folder / TOOL / "lib")
+
+
+def library_is_old(library: Path) -> bool:
+    return not (library / _NEWER_FILE).exists()
 
 
 def lent_program(venv: Venv, library: Path) -> list[str]:

@@ -78,7 +78,7 @@ def without_image(
         system = with_packages(systems, systems.provide(plan.target), plan.cell.system)
         mounter = Mounter(engine=engine, fetcher=fetcher, system=system, folder=scratch)
         mounts = (*mounter.cell(contents), _BYTECODE)
-        _make_mount_points(scratch / "overlay", options)
+        make_mount_points(scratch / "overlay", options)
         config = {
             "Labels": layout.base_labels(plan.target) | layout.cell_labels(plan.cell),
             "Env": [f"{name}={value}" for name, value in image_variables(plan.cell).items()],
@@ -97,7 +97,7 @@ def _obstacle(plan: Plan, systems: Systems) -> str | None:
     return None
 
 
-def _make_mount_points(root: Path, options: RunOptions) -> None:
+def make_mount_points(root: Path, options: RunOptions) -> None:
     """Make the folders that the run mounts over, which an engine cannot in a read-only mount."""
     targets = [mount.target for mount in options.mounts if mount.source.is_dir()]
     if options.live:

@@ -10,10 +10,10 @@ from buildtool.clients.registry.client import Registry
 from buildtool.clients.registry.images import RemoteImage, read_image
 from buildtool.clients.registry.layer_files import files_by_layer
 from buildtool.clients.registry.reference import Reference
-from buildtool.core.progress import step
 from buildtool.errors import CheckError, InputError, suggest
 from buildtool.model import layout
 from buildtool.model.image import Image
+from buildtool.publish.pull import pull_by_digest
 
 _OURS_ONLY = "name an image that `buildtool build` made"
 
@@ -62,15 +62,7 @@ class InRegistry:
 
     def pull(self, engine: Engine) -> Image:
         """Pull the image by its digest. It gets no tag, so no local image loses its name."""
-        wanted = self.image
-        with step(f"pull {wanted.name}"):
-            pulled = engine.pull(wanted.name, wanted.platform, plain=self.registry.is_plain)
-        if pulled.key != wanted.key:
-            raise CheckError(
-                f"{engine.kind} pulled another image than {wanted.name}",
-                next_step="check the engine's registry mirrors",
-            )
-        return pulled
+        return pull_by_digest(engine, self.registry, self.remote)
 
 
 FoundImage = InEngine | InRegistry

@@ -6,6 +6,7 @@ import tarfile
 import pytest
 
 from buildtool.build.direct import bytecode
+from buildtool.clients.engine import loading
 from buildtool.core.files import sha256_file
 from tests.support.images import differences, files_of, settings_of
 from tests.support.kernels import catalog, publish_source
@@ -161,3 +162,26 @@ def test_a_damaged_wheel_under_a_cached_layer_is_noticed(site, no_engine):
     assert "was damaged" in site.error("build", "--archive", site.folder / "image.tar", code=1)
     assert (site.folder / "image.tar").stat().st_mtime_ns == kept
     assert archived(site) == digest
+
+
+def test_the_engine_is_sent_only_the_layers_that_it_lacks(site, engine, inside, monkeypatch):
+    image = site.json("build", "--no-validate", *DIRECT)[0]["image"]
+    write_files(site.root, {"mine/model/net.py": "SIZE = 2"})
+    result = site.run("build", "--no-validate", "--verbose", *DIRECT)
+    # The source, the probe and the manifest.
+    assert f"sending 3 of {len(engine.image(image).layers)} layers" in result.stderr
+    assert inside(image, "cat", "model/net.py") == "SIZE = 2"
+
+    # As if another program had removed the lower layers after they were counted.
+    write_files(site.root, {"mine/model/net.py": f"SIZE = {random.random()}"})
+    counts = iter([len(engine.image(image).layers), 0])
+    monkeypatch.setattr(loading, "_shared_start", lambda *_: next(counts))
+    site.run("build", "--no-validate", *DIRECT)
+    assert inside(image, "cat", "model/net.py").startswith("SIZE = 0.")
+
+
+def test_zstd_changes_the_digest_and_not_the_content_key(site):
+    options = ("build", "--no-validate", "--archive", site.folder / "image.tar")
+    assert site.json(*options)[0]["key"] == site.json(*options, "--compression=zstd")[0]["key"]
+    assert archived(site) != archived(site, "--compression=zstd")
+    assert "--push or --archive" in site.error("build", "--compression=zstd", code=2)

@@ -63,7 +63,7 @@ _STORAGE_CONF = (
 )
 
 
-def fetch(recipe, folder):
+def fetch(recipe: Recipe, folder: Path) -> None:
     if (folder / "ready").exists():
         return
     if recipe.from_debian:

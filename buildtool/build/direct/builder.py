@@ -13,7 +13,7 @@ from buildtool.build.contents import Contents, Draft
 from buildtool.build.direct.bytecode import Compiler, CondaPython, Python, system_python
 from buildtool.build.direct.configuration import image_settings
 from buildtool.build.direct.finished import Finished, image_inputs
-from buildtool.build.direct.jobs import layer_jobs
+from buildtool.build.direct.jobs import layer_jobs, zstd_jobs
 from buildtool.build.direct.layers import LayerMaker
 from buildtool.build.direct.records import Record
 from buildtool.build.direct.schedule import Job, Schedule
@@ -27,6 +27,7 @@ from buildtool.core.files import human_size, sha256_json
 from buildtool.core.progress import say, step
 from buildtool.fetch.python import fetch_image_python
 from buildtool.fetch.wheels import Fetcher
+from buildtool.formats.oci.formats import Compression
 from buildtool.formats.oci.image import OciImage
 from buildtool.formats.oci.layer import Layer
 from buildtool.formats.wheel_layout import Scheme
@@ -55,6 +56,7 @@ class DirectBuilder:
     sandbox: Sandbox | None = None
     # What programs for release 0.1.0 pass instead of a sandbox.
     compile_kernels: Callable[[Plan], None] | None = None
+    compression: Compression = "gzip"
 
     def build(self, plan: Plan, sender: LayerSender | None, *, needed_here: bool) -> Built:
         """Make the cell's image. A `sender` uploads its layers, but not its manifest.
@@ -69,13 +71,16 @@ class DirectBuilder:
         overlay = make_overlay(plan)
         inputs = partial(image_inputs, plan, overlay, cache, bytecode=self.bytecode)
         # A push goes the whole way, which also shares the layers and what the audit read.
-        keeps_record = sender is None and isinstance(plan.cell.source, LocalSource)
+        is_usual = sender is None and self.compression == "gzip"
+        keeps_record = is_usual and isinstance(plan.cell.source, LocalSource)
         last = Finished.read(plan, inputs(), cache) if keeps_record else None
         system = self.systems.provide(plan.cell) if last else None
         if last and system:
             layers = last.layers(store)
-            if layers and _layers_checksum(system, layers) == last.labels[layout.INPUTS_LABEL]:
-                return _assemble(plan, system, layers, last.labels)
+            if layers:
+                layers = system.layers + layers
+                if _layers_checksum(layers) == last.labels[layout.INPUTS_LABEL]:
+                    return _assemble(plan, system, layers, last.labels)
 
         with cache.scratch() as folder, ExitStack() as stack:
             writer = _ImageWriter(self, Schedule(store, sender, self.jobs), stack, system)
@@ -84,7 +89,7 @@ class DirectBuilder:
                 plan, self.fetcher, folder, overlay=overlay, sandbox=self.sandbox, hooks=hooks
             )
             system, layers = writer.finish()
-        labels = _labels(contents, system, layers)
+        labels = _labels(contents, layers)
         built = _assemble(plan, system, layers, labels)
         if keeps_record:
             Finished(inputs=inputs(), keys=writer.keys, labels=labels).write(plan, cache)
@@ -95,28 +100,28 @@ class DirectBuilder:
         return built
 
 
-def _labels(contents: Contents, system: Record, layers: tuple[Layer, ...]) -> dict[str, str]:
+def _labels(contents: Contents, layers: tuple[Layer, ...]) -> dict[str, str]:
     return {
         layout.PLAN_LABEL: contents.overlay.plan,
         layout.AUDIT_LABEL: contents.audit.status,
         **contents.native_labels,
         **contents.overlay.revision_labels,
-        layout.INPUTS_LABEL: _layers_checksum(system, layers),
+        layout.INPUTS_LABEL: _layers_checksum(layers),
     }
 
 
-def _layers_checksum(system: Record, layers: tuple[Layer, ...]) -> str:
-    return sha256_json([layer.diff_id for layer in system.layers + layers])
+def _layers_checksum(layers: tuple[Layer, ...]) -> str:
+    return sha256_json([layer.diff_id for layer in layers])
 
 
 def _assemble(
     plan: Plan, system: Record, layers: tuple[Layer, ...], labels: dict[str, str]
 ) -> Built:
-    """Put the image together from the system's layers and those above them."""
+    """Put the image together from all its layers, the system's first."""
     image = OciImage(
         platform=plan.target.stack.platform,
         settings=image_settings(plan.cell, system, labels),
-        layers=system.layers + layers,
+        layers=layers,
     )
     return Built(image=image, system=system)
 
@@ -126,6 +131,8 @@ class _ImageWriter:
 
     _system: Record
     _jobs: list[Job]
+    # The layers at the bottom that need no job.
+    _ready: tuple[Layer, ...] = ()
 
     def __init__(
         self, builder: DirectBuilder, schedule: Schedule, stack: ExitStack, system: Record | None
@@ -141,9 +148,13 @@ class _ImageWriter:
         self._system = self._provided or self._builder.systems.provide(cell)
         self._stack.enter_context(step(f"layers of {cell.id}"))
         self._stack.enter_context(self.schedule)
-        for layer in self._system.layers:
-            self.schedule.send(layer, lambda: REPOSITORY)
         self._jobs = layer_jobs(draft, self._layer_maker(draft.plan))
+        if self._builder.compression == "zstd":
+            self._jobs = zstd_jobs(self._system.layers, self._jobs, self._builder.fetcher.cache)
+        else:
+            self._ready = self._system.layers
+        for layer in self._ready:
+            self.schedule.send(layer, lambda: REPOSITORY)
         self.schedule.start(self._jobs)
         return self.schedule.needs()
 
@@ -152,8 +163,8 @@ class _ImageWriter:
         return [job.key for job in self._jobs]
 
     def finish(self) -> tuple[Record, tuple[Layer, ...]]:
-        """Wait for the layers, and return the system's record and the layers above it."""
-        return self._system, self.schedule.finish(self._jobs)
+        """Wait for the layers, and return the system's record and all layers of the image."""
+        return self._system, self._ready + self.schedule.finish(self._jobs)
 
     def _layer_maker(self, plan: Plan) -> LayerMaker:
         cache = self._builder.fetcher.cache

@@ -1,16 +1,22 @@
 """Which layers an image has above its system layer, and the key of each."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from buildtool.build.contents import Draft
 from buildtool.build.direct import trees
 from buildtool.build.direct.layers import LayerMaker
 from buildtool.build.direct.schedule import Job
+from buildtool.build.direct.store import LayerStore
 from buildtool.build.grouping import Group, group_wheels
+from buildtool.core.cache import Cache
 from buildtool.core.files import sha256_json
 from buildtool.core.trees import tree_checksum, whole_tree
 from buildtool.fetch.python import python_key
 from buildtool.fetch.toolkit import toolkit_identity
+from buildtool.formats.oci.layer import Layer
+from buildtool.formats.oci.packing import as_zstd
 
 # Raise this whenever the same wheels would give other bytes.
 LAYER_FORMAT = 1
@@ -61,3 +67,21 @@ def layer_jobs(draft: Draft, maker: LayerMaker) -> list[Job]:
     write = partial(trees.overlay_layer, maker, draft.folder)
     jobs.append(Job(key=key("overlay", draft.overlay.inputs), write=write))
     return jobs
+
+
+def zstd_jobs(system: Sequence[Layer], jobs: Sequence[Job], cache: Cache) -> list[Job]:
+    """Return jobs that give the system's layers, and those of `jobs`, compressed with zstd."""
+    store = LayerStore(cache=cache, remote=None)
+
+    def write(job: Job) -> Layer:
+        return as_zstd(store.make(job.key, job.wheels, job.write, shared=job.shared), cache)
+
+    converted = []
+    for layer in system:
+        key = sha256_json([layer.diff_id, "zstd"])
+        converted.append(Job(key=key, write=partial(as_zstd, layer, cache), shared=True))
+    for job in jobs:
+        converted.append(
+            replace(job, key=sha256_json([job.key, "zstd"]), write=partial(write, job))
+        )
+    return converted

@@ -1,16 +1,17 @@
 """Getting a directly built image out of the cache: into an archive, or into the engine."""
 
-import os
+from functools import partial
 from pathlib import Path
 
-from buildtool.build.engine_build import ENGINE_BYTES_PER_WHEEL_BYTE
 from buildtool.clients.engine import Engine
+from buildtool.clients.engine.loading import PlainLayer, load_layers
 from buildtool.core.cache import Cache, require_space
 from buildtool.core.files import write_chunks
 from buildtool.core.progress import say, step
 from buildtool.errors import CheckError
 from buildtool.formats.oci.archive import archive_chunks
 from buildtool.formats.oci.image import OciImage
+from buildtool.formats.oci.layer import Layer
 from buildtool.model.image import Image
 
 
@@ -29,11 +30,9 @@ def load_image(image: OciImage, name: str, engine: Engine, cache: Cache) -> Imag
         if found and found.key == wanted.key and found.labels == wanted.labels:
             say(f"{name} is up to date")
             return found
-        # A remote engine, or one in a virtual machine, keeps its storage where we cannot look.
-        if os.access(engine.storage, os.F_OK):
-            require_space((engine.storage, image.size * ENGINE_BYTES_PER_WHEEL_BYTE))
         with step(f"load {name}"):
-            engine.load(archive_chunks(image, name, cache))
+            layers = [_plain(layer, cache) for layer in image.layers]
+            load_layers(engine, name, image.config, layers, cache)
         found = engine.image(name)
     if found.key != wanted.key:
         raise CheckError(
@@ -41,3 +40,8 @@ def load_image(image: OciImage, name: str, engine: Engine, cache: Cache) -> Imag
             next_step="build again; another build may have taken the name",
         )
     return found
+
+
+def _plain(layer: Layer, cache: Cache) -> PlainLayer:
+    size = layer.plain_size or sum(map(len, layer.read_plain(cache)))
+    return PlainLayer(diff_id=layer.diff_id, size=size, read=partial(layer.read_plain, cache))

@@ -29,7 +29,7 @@ def can_mount(engine: Engine, image: Image, cache: Cache) -> bool:
     with cache.scratch() as scratch:
         (scratch / "seen").touch()
         options = ["--network=none", "--user=0", "--entrypoint=ls", *image.platform_options]
-        options += [NO_SELINUX_LABEL, _bind(scratch, "/mnt")]
+        options += [NO_SELINUX_LABEL, read_only_mount(scratch, "/mnt")]
         try:
             return engine.output_of(options, image.id, "/mnt").strip() == "seen"
         except HostError:
@@ -40,8 +40,8 @@ def mounted_python(opt: Path) -> list[str]:
     """Return the options for a Python from conda-forge, with an empty environment."""
     return [
         NO_SELINUX_LABEL,
-        _bind(opt / "python", layout.CONDA_PYTHON),
-        _bind(opt / "venv", _VENV),
+        read_only_mount(opt / "python", layout.CONDA_PYTHON),
+        read_only_mount(opt / "venv", _VENV),
     ]
 
 
@@ -80,10 +80,13 @@ class Mounter:
         if contents.source:
             contents.source.rename(project / "src")
         open_modes(project)
-        options += [_bind(project, "/opt/project"), _bind(overlay / layout.TOOL[1:], layout.TOOL)]
+        options += [
+            read_only_mount(project, "/opt/project"),
+            read_only_mount(overlay / layout.TOOL[1:], layout.TOOL),
+        ]
         for name in contents.overlay.texts:
             if not name.startswith(layout.TOOL):
-                options.append(_bind(overlay / name[1:], name))
+                options.append(read_only_mount(overlay / name[1:], name))
 
         options += [f"--env={name}={value}" for name, value in image_variables(plan.cell).items()]
         options.append(f"--workdir={layout.workdir(plan.cell)}")
@@ -91,11 +94,11 @@ class Mounter:
 
     def _packages(self, plan: Plan, wheels: Sequence[Package]) -> list[str]:
         venv = self.folder / "venv"
-        options = [NO_SELINUX_LABEL, _bind(venv, _VENV)]
+        options = [NO_SELINUX_LABEL, read_only_mount(venv, _VENV)]
         if plan.base.conda:
             opt = fetch_image_python(plan.base.conda, plan.target, self.fetcher)
             copy_tree(whole_tree(opt / "venv"), venv)
-            options.append(_bind(opt / "python", layout.CONDA_PYTHON))
+            options.append(read_only_mount(opt / "python", layout.CONDA_PYTHON))
         else:
             self.engine.copy_folder(self.system, _VENV, self.folder)
         open_modes(venv)
@@ -109,11 +112,11 @@ class Mounter:
         open_modes(toolkit)
         script = (resources.SCRIPTS / "link-toolkit.py").read_text(encoding="utf-8")
         options = ["--network=none", "--user=0", *self.system.platform_options, *packages]
-        options.append(_bind(toolkit, layout.TOOLKIT).removesuffix(",readonly"))
+        options.append(read_only_mount(toolkit, layout.TOOLKIT).removesuffix(",readonly"))
         options.append(f"--entrypoint={plan.target.interpreter}")
         self.engine.output_of(options, self.system.id, "-I", "-B", "-c", script, layout.TOOLKIT)
-        return _bind(toolkit, layout.TOOLKIT)
+        return read_only_mount(toolkit, layout.TOOLKIT)
 
 
-def _bind(source: Path, target: str) -> str:
+def read_only_mount(source: Path, target: str) -> str:
     return f"--mount=type=bind,source={source},target={target},readonly"

@@ -53,7 +53,7 @@ def link_wheels(wheels: Sequence[Package], target: Target, fetcher: Fetcher, ven
         for name in sizes[wheel.sha256] or ():
             place = name.replace(f"python{_SCHEME.python}/", f"python{target.stack.python}/", 1)
             _make_folder(f"{venv}/{place}".rpartition("/")[0], folders)
-            _link(f"{source}/{name}", f"{venv}/{place}")
+            hard_link(f"{source}/{name}", f"{venv}/{place}")
 
 
 def _make_folder(folder: str, existing: set[str]) -> None:
@@ -65,12 +65,12 @@ def _make_folder(folder: str, existing: set[str]) -> None:
         existing.add(folder)
 
 
-def _link(source: str, destination: str) -> None:
+def hard_link(source: str, destination: str) -> None:
     try:
         os.link(source, destination)
     except FileExistsError:
         Path(destination).unlink()
-        _link(source, destination)
+        hard_link(source, destination)
     except OSError:
         # Some file systems have no hard links.
         shutil.copy2(source, destination)

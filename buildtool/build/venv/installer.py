@@ -1,4 +1,4 @@
-"""Installing a plan: the environment is made and audited beside its place, and then moved in."""
+"""Installing a plan as a virtual environment."""
 
 import glob
 import os
@@ -10,7 +10,8 @@ from pathlib import Path
 
 from buildtool.build.overlay import Overlay, make_overlay
 from buildtool.build.prepare import prepare
-from buildtool.build.venv.python import make_venv_with_python
+from buildtool.build.venv.placing import put_in_place, require_usable, warn_of_system_packages
+from buildtool.build.venv.python import make_empty_venv, make_venv_with_python
 from buildtool.build.venv.record import damaged_files, read_record, write_record
 from buildtool.build.venv.update import update_in_place
 from buildtool.build.venv.writer import VenvWriter, inputs_checksum
@@ -29,9 +30,6 @@ from buildtool.model.run_steps import refuse_steps
 from buildtool.model.target import Target
 from buildtool.model.venv import PROJECT, Venv
 
-# The environment's path goes into the first line of its scripts, whose length Linux limits.
-_LONGEST_PATH = 200
-
 
 def install(
     plan: Plan,
@@ -41,7 +39,6 @@ def install(
     cache_from: str | None = None,
 ) -> Venv:
     """Install the plan into `folder`, or update the environment that is there."""
-    cache = fetcher.cache
     overlay = make_overlay(plan)
     _require_installable(plan, folder)
     if plan.target.stack.backend == "cuda" and expects_compiler(plan):
@@ -49,46 +46,22 @@ def install(
             f"warning: {plan.cell.id} compiles at run time, and an environment has no nvcc, so it "
             f"will use this host's: CUDA_HOME or PATH must lead to CUDA {plan.target.stack.toolkit}"
         )
-    with cache.lock(str(folder), f"another install into {folder}"):
-        workdir = folder.with_name(f".{folder.name}.part")
-        # A killed install may have left it.
-        shutil.rmtree(workdir, ignore_errors=True)
-        old = Venv.read(folder)
-        if old and not python and _is_up_to_date(old, plan, overlay):
-            say(f"{folder} is up to date")
-            old.remember(cache)
-            return old
-        if not old and read_record(folder):
-            # Its manifest is damaged, but the record says which files are ours.
-            installed = {"project": str(folder / PROJECT)}
-            old = Venv(folder=folder, manifest={"cell": plan.cell.id, "installed": installed})
-        if folder.exists() and not old and any(folder.iterdir()):
-            raise InputError(
-                f"{folder} holds other files", next_step="give a new or an empty folder to --into"
-            )
+
+    def write(workdir: Path) -> dict[str, str]:
         if cache_from is not None:
             _take_kernels(plan, cache_from, fetcher)
-        try:
-            with writing_to(folder):
-                if plan.base.conda and not python:
-                    make_venv_with_python(plan, folder, workdir, fetcher)
-                else:
-                    _make_empty_venv(plan.target, workdir, python, offline=fetcher.access.offline)
-                files = _fill(plan, overlay, folder, workdir, fetcher)
-                if old:
-                    update_in_place(old, workdir, files)
-                else:
-                    write_record(workdir, {name: [text] for name, text in files.items()})
-                    workdir.replace(folder)
-        finally:
-            shutil.rmtree(workdir, ignore_errors=True)
-    for stranded in folder.parent.glob(f".{glob.escape(folder.name)}.old-*"):
-        say(f"warning: an interrupted install left {stranded}, which may hold files of yours")
-    missing = _missing_system_packages(plan)
-    if missing:
-        say(f"warning: an image would have the system packages {', '.join(missing)}; install them")
-    venv = Venv.require(folder, plan.cell.id)
-    venv.remember(cache)
+        target = plan.target
+        if plan.base.conda and not python:
+            make_venv_with_python(plan, folder, workdir, fetcher)
+        else:
+            default = target.interpreter if target.is_vendor else None
+            offline = fetcher.access.offline
+            make_empty_venv(target.name, target.stack.python, workdir, python or default, offline)
+        return _fill(plan, overlay, folder, workdir, fetcher)
+
+    inputs = None if python else inputs_checksum(plan, overlay)
+    venv = put_in_place(folder, plan.cell.id, inputs, fetcher.cache, write)
+    warn_of_system_packages(plan.cell.system)
     return venv
 
 
@@ -102,21 +75,6 @@ def _fill(
         copies = workdir / ".contents"
         contents = prepare(plan, fetcher, copies, overlay=overlay, hooks=writer.hooks)
         return writer.write(contents)
-
-
-def _is_up_to_date(old: Venv, plan: Plan, overlay: Overlay) -> bool:
-    record = read_record(old.folder)
-    if record is None or old.has_moved:
-        return False
-    if old.manifest["installed"].get("inputs") != inputs_checksum(plan, overlay):
-        return False
-    damaged = damaged_files(old.folder, record)
-    if not (old.folder / "bin" / "python").exists():
-        damaged.append("bin/python")
-    if damaged:
-        more = f" and {len(damaged) - 1} more" if len(damaged) > 1 else ""
-        say(f"{old.folder} is damaged: {damaged[0]}{more} changed or went missing")
-    return not damaged
 
 
 def _take_kernels(plan: Plan, registry: str, fetcher: Fetcher) -> None:
@@ -142,56 +100,14 @@ def _require_installable(plan: Plan, folder: Path) -> None:
     target = plan.target
     advice = f"make an image with `buildtool build {plan.cell.id}`, or take the steps out"
     refuse_steps(plan.cell, "`install`", advice)
-    if (platform.system(), platform.machine()) != ("Linux", MACHINES[target.stack.platform]):
-        raise HostError(
-            f"{plan.cell.id} is for {target.stack.platform}, which this host is not",
-            next_step="install it on the GPU's host",
-        )
+    require_usable(folder, plan.cell.id, target.stack.platform)
     chosen = set(plan.cell.chosen)
     if plan.cell.devel:
         # The recipe needs some nvcc, and the host's will do.
         chosen.discard(DEVEL)
     require_no_image_parts(chosen)
-    if not str(folder).isprintable() or ":" in str(folder) or len(bytes(folder)) > _LONGEST_PATH:
-        raise InputError(
-            f"{str(folder)!r} cannot be put on PATH or in a script's first line",
-            next_step="choose a folder with a shorter path, and no colon in it",
-        )
-    if folder in (Path.cwd(), *Path.cwd().parents) or os.path.ismount(folder):
-        raise InputError(
-            f"{folder} is a mount point or holds the current folder, so it cannot be replaced",
-            next_step=f"give a folder inside it, such as {folder / plan.cell.project}",
-        )
     if target.is_vendor and not Path(target.interpreter).exists():
         raise HostError(
             f"{target.name} takes torch from its vendor's image, and this is not that image",
             next_step=f"install it in a container of {target.stack.base}",
         )
-
-
-def _make_empty_venv(target: Target, workdir: Path, python: str | None, *, offline: bool) -> None:
-    version = target.stack.python
-    if not python:
-        python = target.interpreter if target.is_vendor else version
-    workdir.parent.mkdir(parents=True, exist_ok=True)
-    arguments = ["venv", "--quiet", "--no-project", "--relocatable", "--python", python]
-    # A rented container may have any Python, so uv may fetch the right one.
-    env = {} if offline else {"UV_PYTHON_DOWNLOADS": "automatic"}
-    result = run_uv([*arguments, str(workdir)], Path.cwd(), env)
-    if result.returncode or not (workdir / "lib" / f"python{version}").is_dir():
-        raise HostError(
-            f"{target.name} needs Python {version}, and `{python}` gives none",
-            detail=programs.tail(result.stderr, 3),
-            next_step=f"install Python {version} with its headers, and give its path to --python",
-        )
-    ignored_folder(workdir)
-
-
-def _missing_system_packages(plan: Plan) -> list[str]:
-    """Return the recipe's system packages that this host is not known to have."""
-    names = [name.partition("=")[0] for name in plan.cell.system]
-    if not names or not shutil.which("dpkg-query"):
-        return names
-    command = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package}\n", *names]
-    found = programs.run(command).stdout.splitlines()
-    return [name for name in names if f"installed {name}" not in found]

@@ -13,6 +13,7 @@ from buildtool.build.overlay import Overlay
 from buildtool.build.overlay import programs as tool_programs
 from buildtool.build.prepare import Hooks
 from buildtool.build.venv.record import fingerprints
+from buildtool.build.venv.tooling import Tooling
 from buildtool.build.venv.unpack import Unpacker
 from buildtool.core import programs
 from buildtool.core.cache import Cache, require_space
@@ -30,10 +31,6 @@ from buildtool.runtime.launchers import shebang
 
 # Torch's wheels unpack to 1.8 times their size.
 _GROWTH = 1.9
-# What an image has in its system layer, behind the locked packages: the probe needs `packaging`,
-# and Triton 3.0 and others import setuptools without declaring it.
-_SPARE_PACKAGES = ("packaging", "setuptools", "_distutils_hack")
-_PRINT_SITE_FOLDERS = "import site; print(*site.getsitepackages(), sep='\\n')"
 
 
 def inputs_checksum(plan: Plan, overlay: Overlay) -> str:
@@ -79,8 +76,7 @@ class VenvWriter:
         if contents.source and contents.source.exists():
             contents.source.rename(self._workdir / PROJECT / "src")
         shutil.rmtree(contents.folder)
-        self._write_spare_packages(contents.plan.target)
-        self._write_overlay(contents)
+        self._write_tooling(contents.plan, contents.overlay)
         others = whole_tree(self._workdir).keys() - self._wheel_files.keys()
         return self._wheel_files | fingerprints(self._workdir, others)
 
@@ -102,71 +98,8 @@ class VenvWriter:
         self._stack.close()
         return self._workdir
 
-    def _write_spare_packages(self, target: Target) -> None:
-        """Put the spare packages on the path, after the locked ones and after a vendor's."""
-        site = self._workdir / self._scheme.site.removeprefix(f"{self._scheme.prefix}/")
-        if (self._workdir / PYTHON).exists():
-            # That Python has pip and setuptools, as in an image. Ours may be too new for it.
-            own = f"../../../{PYTHON}/lib/python{target.stack.python}/site-packages\n"
-            (site / "buildtool.pth").write_text(own, encoding="utf-8")
-            return
-        for name in _SPARE_PACKAGES:
-            spec = importlib.util.find_spec(name)
-            assert spec is not None and spec.origin is not None
-            files = without_private(whole_tree(Path(spec.origin).parent))
-            copy_tree(files, self._workdir / TOOL / "spare" / name)
-        lines = ""
-        if target.is_vendor:
-            lines = programs.run([target.interpreter, "-c", _PRINT_SITE_FOLDERS]).stdout
-        lines += f"../../../{TOOL}/spare\n"
-        (site / "buildtool.pth").write_text(lines, encoding="utf-8")
-
-    def _write_overlay(self, contents: Contents) -> None:
-        overlay = contents.overlay
-        folder = self._folder
-        copies = {_relocated(name, Path()): path for name, path in overlay.copies.items()}
-        copy_tree(copies, self._workdir)
-
-        manifest = json.loads(overlay.texts[layout.MANIFEST])
-        manifest["installed"] = {
-            "project": str(folder / PROJECT),
-            "inputs": inputs_checksum(contents.plan, overlay),
-        }
-        manifest["env"] = self._write_constraints(overlay) | manifest["env"]
-        manifest["workdir"] = _relocated(manifest["workdir"], folder)
-        if manifest["smoke"] and manifest["smoke"]["script"]:
-            manifest["smoke"]["script"] = _relocated(manifest["smoke"]["script"], folder)
-        (self._workdir / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
-
-        first_line = shebang(self._scheme.interpreter)
-        scripts = tool_programs("bin", first_line, str(folder / TOOL), installed=True)
-        for name, text in scripts.items():
-            (self._workdir / name).write_text(text, encoding="utf-8")
-            (self._workdir / name).chmod(0o755)
-
-    def _write_constraints(self, overlay: Overlay) -> dict[str, str]:
-        """Keep pip and uv from replacing torch, as in an image. Return the variables for that."""
-        workdir = self._workdir
-        lines = overlay.texts[layout.CONSTRAINTS].splitlines(keepends=True)
-        # The other file that a vendor's image includes is written when that image is built.
-        pins = "".join(line for line in lines if not line.startswith("-c "))
-        (workdir / TOOL / "constraints.txt").write_text(pins, encoding="utf-8")
-        # A URL, since both tools split the variable at spaces.
-        url = (self._folder / TOOL / "constraints.txt").as_uri()
-        (workdir / "pip.conf").write_text(f"[install]\nconstraint = {url}\n", encoding="utf-8")
-
-        # uv has no settings file for one environment, so activating must set the variable.
-        activate = workdir / "bin" / "activate"
-        deactivate = "deactivate () {\n"
-        unset = f'    [ "${{UV_CONSTRAINT-}}" != {shlex.quote(url)} ] || unset UV_CONSTRAINT\n'
-        text = activate.read_text(encoding="utf-8").replace(deactivate, deactivate + unset)
-        activate.write_text(f"{text}\nexport UV_CONSTRAINT={shlex.quote(url)}\n", encoding="utf-8")
-        return {"PIP_CONSTRAINT": url, "UV_CONSTRAINT": url}
-
-
-def _relocated(path: str, root: Path) -> str:
-    """Return where a path of an image lies in an environment at `root`."""
-    for in_image, in_environment in ((layout.TOOL, TOOL), ("/opt/project", PROJECT)):
-        if path.startswith(f"{in_image}/"):
-            return str(root / in_environment) + path.removeprefix(in_image)
-    return str(root / PROJECT)
+    def _write_tooling(self, plan: Plan, overlay: Overlay) -> None:
+        target = plan.target
+        tooling = Tooling(folder=self._folder, workdir=self._workdir, python=target.stack.python)
+        tooling.write_spare_packages(target.interpreter if target.is_vendor else None)
+        tooling.write(overlay.copies, overlay.texts, inputs_checksum(plan, overlay))

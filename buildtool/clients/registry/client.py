@@ -165,33 +165,38 @@ class Registry:
         return buffer.getvalue()
 
     def copy_blob(self, name: str, descriptor: formats.Json, out: IO[bytes]) -> None:
-        """Download a blob into `out`, resuming after a broken connection, and check its digest."""
+        """Download a blob into `out`, and check its digest."""
+        out.writelines(self.blob_chunks(name, descriptor))
+
+    def blob_chunks(self, name: str, descriptor: formats.Json) -> Iterator[bytes]:
+        """Yield a blob, resuming after a broken connection. A wrong digest raises at its end."""
         digest = f"sha256:{formats.hex_of(descriptor['digest'])}"
         size = descriptor["size"]
         checksum = hashlib.sha256()
+        received = 0
         retry = Retry()
-        while out.tell() < size:
-            headers = {"Range": f"bytes={out.tell()}-"} if out.tell() else {}
+        while received < size:
+            headers = {"Range": f"bytes={received}-"} if received else {}
             response = self.get(name, f"blobs/{digest}", headers=headers, stream=True)
             if response is None:
                 raise HostError(f"{self} has lost a blob of {name}", next_step="push it again")
             resumed = response.status_code == 206
-            if not resumed:
-                checksum = hashlib.sha256()
-                out.seek(0)
-                out.truncate()
+            repeated = 0 if resumed else received
             try:
                 with closing(response):
-                    for chunk in response.iter_raw():
+                    for sent in response.iter_raw():
+                        chunk = sent[repeated:]
+                        repeated -= len(sent) - len(chunk)
                         checksum.update(chunk)
-                        out.write(chunk)
-                        if out.tell() > size:
+                        received += len(chunk)
+                        if received > size:
                             break
+                        yield chunk
                 break
             except httpx.RequestError as error:
                 # What a registry cannot resume from is no progress.
                 if resumed:
-                    retry.record_progress(out.tell())
+                    retry.record_progress(received)
                 if not retry.wait():
                     raise self.session.broken(str(error)) from error
         if f"sha256:{checksum.hexdigest()}" != digest:

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 
 from buildtool.clients.registry.client import Manifest, Registry
+from buildtool.formats.oci import formats
 from buildtool.model.image import Image
 
 
@@ -45,3 +46,16 @@ def read_image(registry: Registry, project: str, reference: str) -> RemoteImage 
             config=config.get("config") or {},
         )
     return RemoteImage(project=project, manifest=manifest, image=image)
+
+
+def layers_of(registry: Registry, remote: RemoteImage) -> list[formats.Json]:
+    """Return the descriptors of an image's layers, from the bottom up."""
+    document = remote.manifest.document
+    for entry in document.get("manifests", ()):
+        # The index's other entries are attestations.
+        if entry["platform"]["os"] != "unknown":
+            inner = registry.manifest(remote.project, entry["digest"])
+            if inner is None:
+                raise ValueError("its manifest is gone")
+            document = inner.document
+    return list(document["layers"])

@@ -2,17 +2,20 @@
 
 import tarfile
 import tempfile
-import zlib
 from collections.abc import Collection, Iterator
+from io import BufferedReader
+from typing import cast
 
 from buildtool.clients.registry.client import Registry
-from buildtool.clients.registry.images import RemoteImage
+from buildtool.clients.registry.images import RemoteImage, layers_of
 from buildtool.core import progress
 from buildtool.core.files import human_size
 from buildtool.formats.oci import formats
+from buildtool.formats.oci.compression import UNPACK_ERRORS, decompressed
 
 _SMALL_LAYER = 4_000_000
 _LARGEST_FILE = 64_000_000
+_UNREADABLE: tuple[type[Exception], ...] = (tarfile.TarError, *UNPACK_ERRORS)
 
 
 def files_by_layer(
@@ -24,22 +27,10 @@ def files_by_layer(
     may still hold a later version of a file, and the caller must recognise the one it wants.
     """
     with registry.reading(remote.image.name):
-        from_top = reversed(_layers(registry, remote))
+        from_top = reversed(layers_of(registry, remote))
         for layer in sorted(from_top, key=lambda layer: layer["size"] > _SMALL_LAYER):
             progress.detail(f"reading layer {layer['digest']}, {human_size(layer['size'])}")
             yield _read_layer(registry, remote.project, layer, paths)
-
-
-def _layers(registry: Registry, remote: RemoteImage) -> list[formats.Json]:
-    document = remote.manifest.document
-    for entry in document.get("manifests", ()):
-        # The index's other entries are attestations.
-        if entry["platform"]["os"] != "unknown":
-            inner = registry.manifest(remote.project, entry["digest"])
-            if inner is None:
-                raise ValueError("its manifest is gone")
-            document = inner.document
-    return list(document["layers"])
 
 
 def _read_layer(
@@ -50,14 +41,18 @@ def _read_layer(
         registry.copy_blob(project, layer, blob)
         blob.seek(0)
         try:
-            with tarfile.open(fileobj=blob) as archive:
+            with tarfile.open(
+                fileobj=decompressed(cast(BufferedReader, blob)), mode="r|"
+            ) as archive:
                 for member in archive:
                     path = "/" + member.name.removeprefix("./").lstrip("/")
                     if path in paths and member.isfile() and member.size <= _LARGEST_FILE:
                         content = archive.extractfile(member)
                         assert content is not None
                         texts[path] = content.read().decode(errors="replace")
-        except (tarfile.TarError, EOFError, zlib.error) as error:
-            problem = f"a layer of type {layer['mediaType']} is no tar file, plain or with gzip"
+        except _UNREADABLE as error:
+            problem = (
+                f"a layer of type {layer['mediaType']} is no tar file, plain or with gzip or zstd"
+            )
             raise ValueError(problem) from error
     return texts

@@ -1,42 +1,105 @@
-"""An image as one tar file: an OCI layout, with the `manifest.json` that older Dockers need."""
+"""An image as files: an OCI layout, with the `manifest.json` that older Dockers need."""
 
 import hashlib
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 from buildtool.core.cache import Cache
 from buildtool.formats.oci import formats
 from buildtool.formats.oci.image import OciImage
+from buildtool.formats.oci.layer import Layer
 from buildtool.formats.oci.tar import FILE_TIME
 
 
+@dataclass(frozen=True, kw_only=True)
+class LayerFile:
+    """A layer in a layout. Without `read` it is named but left out, for an engine that has it."""
+
+    descriptor: formats.Json
+    read: Callable[[], Iterable[bytes]] | None
+
+    @property
+    def path(self) -> str:
+        return _path(self.descriptor["digest"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    name: str
+    config: bytes
+    layers: Sequence[LayerFile]
+    annotations: Mapping[str, str]
+
+    @property
+    def documents(self) -> dict[str, bytes]:
+        """All files but the layers, by their paths."""
+        descriptors = [layer.descriptor for layer in self.layers]
+        manifest = formats.manifest(formats.descriptor(formats.CONFIG, self.config), descriptors)
+        entry = formats.descriptor(formats.MANIFEST, manifest)
+        # containerd and Podman each take the image's name from one of these.
+        keys = ("io.containerd.image.name", "org.opencontainers.image.ref.name")
+        annotations = {**self.annotations, **dict.fromkeys(keys, self.name)}
+        config = _path(formats.digest_of(self.config))
+        paths = [layer.path for layer in self.layers]
+        for_docker = {"Config": config, "RepoTags": [self.name], "Layers": paths}
+        return {
+            "oci-layout": formats.encode({"imageLayoutVersion": "1.0.0"}),
+            "index.json": formats.index([entry | {"annotations": annotations}]),
+            "manifest.json": formats.encode([for_docker]),
+            _path(entry["digest"]): manifest,
+            config: self.config,
+        }
+
+    @property
+    def present(self) -> list[LayerFile]:
+        """The layers that are not left out, each once."""
+        return list({layer.path: layer for layer in self.layers if layer.read}.values())
+
+    def chunks(self) -> Iterator[bytes]:
+        """Yield the layout as one tar file."""
+        yield from (_header(folder, None) for folder in ("blobs", "blobs/sha256"))
+        for path, data in self.documents.items():
+            yield _header(path, len(data)) + data + _padding(len(data))
+        for layer in self.present:
+            assert layer.read is not None
+            yield _header(layer.path, layer.descriptor["size"])
+            yield from layer.read()
+            yield _padding(layer.descriptor["size"])
+        yield bytes(2 * tarfile.BLOCKSIZE)
+
+    def write(self, folder: Path, map_layers: Callable[..., Iterable[None]]) -> None:
+        """Write the layout as a folder. `map_layers` is `map`, or that of a pool."""
+
+        def write_layer(layer: LayerFile) -> None:
+            assert layer.read is not None
+            with (folder / layer.path).open("wb") as out:
+                out.writelines(layer.read())
+
+        (folder / "blobs/sha256").mkdir(parents=True)
+        for path, data in self.documents.items():
+            (folder / path).write_bytes(data)
+        list(map_layers(write_layer, self.present))
+
+
 def archive_chunks(image: OciImage, name: str, cache: Cache) -> Iterator[bytes]:
-    """Yield the bytes of the archive, checking each layer's digest on the way."""
-    entry = formats.descriptor(formats.MANIFEST, image.manifest)
-    # containerd and Podman each take the image's name from one of these.
-    names = {"io.containerd.image.name": name, "org.opencontainers.image.ref.name": name}
-    config = _path(formats.digest_of(image.config))
-    layers = [_path(layer.digest) for layer in image.layers]
-    documents = {
-        "oci-layout": formats.encode({"imageLayoutVersion": "1.0.0"}),
-        "index.json": formats.index([entry | {"annotations": names}]),
-        "manifest.json": formats.encode([{"Config": config, "RepoTags": [name], "Layers": layers}]),
-        _path(entry["digest"]): image.manifest,
-        config: image.config,
-    }
-    yield from (_header(folder, None) for folder in ("blobs", "blobs/sha256"))
-    for path, data in documents.items():
-        yield _header(path, len(data)) + data + _padding(len(data))
-    for path, layer in dict(zip(layers, image.layers, strict=True)).items():
-        yield _header(path, layer.size)
-        found = hashlib.sha256()
-        for chunk in layer.read(cache):
-            found.update(chunk)
-            yield chunk
-        if found.hexdigest() != formats.hex_of(layer.digest):
-            raise layer.damaged(cache)
-        yield _padding(layer.size)
-    yield bytes(2 * tarfile.BLOCKSIZE)
+    """Yield the bytes of the image's archive, checking each layer's digest on the way."""
+    layers = [
+        LayerFile(descriptor=layer.descriptor, read=partial(_checked, layer, cache))
+        for layer in image.layers
+    ]
+    return Layout(name=name, config=image.config, layers=layers, annotations={}).chunks()
+
+
+def _checked(layer: Layer, cache: Cache) -> Iterator[bytes]:
+    found = hashlib.sha256()
+    for chunk in layer.read(cache):
+        found.update(chunk)
+        yield chunk
+    if found.hexdigest() != formats.hex_of(layer.digest):
+        raise layer.damaged(cache)
 
 
 def _path(digest: str) -> str:

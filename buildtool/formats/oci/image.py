@@ -1,6 +1,6 @@
 """An image that exists as its configuration and a list of layers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -14,6 +14,23 @@ from buildtool.model.image import Image
 _CREATED = f"{datetime.fromtimestamp(FILE_TIME, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
+def image_config(
+    platform: str, settings: Mapping[str, Any], layers: Sequence[tuple[str, str]]
+) -> bytes:
+    """Return an image's configuration, given each layer's diff ID and title."""
+    system, _, architecture = platform.partition("/")
+    return formats.encode(
+        {
+            "os": system,
+            "architecture": architecture,
+            "created": _CREATED,
+            "config": settings,
+            "rootfs": {"type": "layers", "diff_ids": [diff_id for diff_id, _ in layers]},
+            "history": [{"created": _CREATED, "created_by": title} for _, title in layers],
+        }
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class OciImage:
     """`settings` is the configuration's `config`: Env, Labels and so on."""
@@ -24,17 +41,8 @@ class OciImage:
 
     @cached_property
     def config(self) -> bytes:
-        system, _, architecture = self.platform.partition("/")
-        return formats.encode(
-            {
-                "os": system,
-                "architecture": architecture,
-                "created": _CREATED,
-                "config": self.settings,
-                "rootfs": {"type": "layers", "diff_ids": [one.diff_id for one in self.layers]},
-                "history": [{"created": _CREATED, "created_by": one.title} for one in self.layers],
-            }
-        )
+        layers = [(layer.diff_id, layer.title) for layer in self.layers]
+        return image_config(self.platform, self.settings, layers)
 
     @cached_property
     def manifest(self) -> bytes:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from buildtool.core.cache import Cache
+from buildtool.core.streams import as_file, chunks_of
 from buildtool.errors import CheckError
 from buildtool.formats.oci import formats
 
@@ -26,6 +27,9 @@ class Layer:
     title: str
     sources: tuple[str, ...] = ()
     pieces: tuple[Piece, ...] = ()
+    compression: formats.Compression = "gzip"
+    # The size of the tar file. It is 0 in the records of release 0.1.0.
+    plain_size: int = 0
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
@@ -38,6 +42,8 @@ class Layer:
             title=str(data["title"]),
             sources=tuple(data["sources"]),
             pieces=tuple((source, start, length) for source, start, length in data["pieces"]),
+            compression="zstd" if data.get("compression") == "zstd" else "gzip",
+            plain_size=int(data.get("plain_size", 0)),
         )
 
     @classmethod
@@ -53,7 +59,8 @@ class Layer:
 
     @property
     def descriptor(self) -> formats.Json:
-        return {"mediaType": formats.LAYER, "digest": self.digest, "size": self.size}
+        media_type = f"{formats.PLAIN_LAYER}+{self.compression}"
+        return {"mediaType": media_type, "digest": self.digest, "size": self.size}
 
     def is_in(self, cache: Cache) -> bool:
         return bool(self.sources) and all(cache.has(source, 0) for source in self.sources)
@@ -81,6 +88,16 @@ class Layer:
                         room = CHUNK
             if pending:
                 yield b"".join(pending)
+
+    def read_plain(self, cache: Cache) -> Iterator[bytes]:
+        """Yield the layer's tar file."""
+        # Imported here: a rebuild reads records of layers, and must start quickly.
+        from buildtool.formats.oci.compression import UNPACK_ERRORS, decompressed
+
+        try:
+            yield from chunks_of(decompressed(as_file(self.read(cache))))
+        except UNPACK_ERRORS as error:
+            raise self.damaged(cache) from error
 
     def damaged(self, cache: Cache) -> CheckError:
         """Remove the layer's damaged files from the cache, and return the error to raise."""

@@ -42,6 +42,7 @@ class LayerWriter:
         self._pieces: list[Piece] = []
         self._packed = hashlib.sha256()
         self._plain = hashlib.sha256()
+        self._plain_size = 0
         self._own_hash = hashlib.sha256()
         self._member: Any = None
         self._crc = self._length = 0
@@ -83,6 +84,7 @@ class LayerWriter:
             self._plain.update(plain)
             self._append(source, position, packed)
             position += len(packed)
+        self._plain_size += entry.size
         self._put(_trailer(entry.crc, entry.size))
         self._deflate(bytes(-entry.size % tarfile.BLOCKSIZE))
 
@@ -99,6 +101,7 @@ class LayerWriter:
             title=title,
             sources=tuple(source or own for source in self._sources),
             pieces=tuple(self._pieces),
+            plain_size=self._plain_size,
         )
 
     def _header(self, path: str, kind: bytes, mode: int, size: int, target: str = "") -> None:
@@ -122,6 +125,7 @@ class LayerWriter:
             self._crc = self._length = 0
             self._put(_GZIP_HEADER)
         self._plain.update(data)
+        self._plain_size += len(data)
         self._crc = isal_zlib.crc32(data, self._crc)
         self._length += len(data)
         self._put(self._member.compress(data))
