@@ -1,15 +1,20 @@
 """A benchmark's own registry and engines, so that emptying their caches costs nobody anything."""
 
 import json
-import os
+import shlex
 import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+from buildtool.clients.engine import Engine, find_engine
+from tests.real import engines
+from tests.support.tools import ROOT
 
 
 def run(*command: str | Path) -> str:
@@ -50,7 +55,7 @@ def empty_registry(folder: Path) -> Iterator[str]:
     (folder / "config.yml").write_text(json.dumps(settings))
     try:
         with _serving(
-            ["docker-registry", "serve", folder / "config.yml"], folder / "log"
+            [ROOT / ".tools/bin/docker-registry", "serve", folder / "config.yml"], folder / "log"
         ) as server:
             _wait(server, socket.AF_INET, ("127.0.0.1", port))
             yield f"127.0.0.1:{port}"
@@ -59,20 +64,23 @@ def empty_registry(folder: Path) -> Iterator[str]:
 
 
 @contextmanager
-def private_docker(folder: Path) -> Iterator[None]:
+def private_engine(name: str, folder: Path) -> Iterator[Engine]:
+    """Start one of the engines that the tests know, with its storage in `folder`."""
+    recipe = engines.ENGINES[name]
+    programs = ROOT / ".tools/engines" / name
+    engines.fetch(recipe, programs)
     folder.mkdir()
-    (folder / "daemon.json").write_text("{}")
-    os.environ |= {"DOCKER_HOST": f"unix://{folder}/socket", "DOCKER_BUILDKIT": "1"}
-    command = ["dockerd", f"--config-file={folder}/daemon.json", f"--data-root={folder}/data"]
-    command += [f"--exec-root={folder}/exec", f"--pidfile={folder}/pid", "--bridge=none"]
-    command += [f"--{flag}=false" for flag in ("iptables", "ip6tables", "ip-forward", "ip-masq")]
-    command += ["--cgroup-parent=/buildtool-benchmark", "--host", os.environ["DOCKER_HOST"]]
-    with _serving(command, folder / "log") as daemon:
-        _wait(daemon, socket.AF_UNIX, f"{folder}/socket")
-        yield
-
-
-def private_podman(folder: Path) -> list[str]:
-    """Return the command that runs Podman with its storage in `folder`."""
-    places = [f"--{name}={folder / name}" for name in ("root", "runroot", "tmpdir")]
-    return ["podman", *places, "--storage-driver=overlay", "--cgroup-manager=cgroupfs"]
+    for origin in ("conda", "debian"):
+        (folder / origin).symlink_to(programs / origin)
+    start = engines.docker if recipe.kind == "docker" else engines.podman
+    # A short path, since it holds sockets.
+    with (
+        tempfile.TemporaryDirectory(dir="/run") as sockets,
+        start(recipe, folder, Path(sockets)) as variables,
+    ):
+        program = Path(variables.pop("BUILDTOOL_ENGINE"))
+        words = ["env", *(f"{key}={value}" for key, value in variables.items()), str(program)]
+        wrapper = folder / recipe.kind
+        wrapper.write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
+        wrapper.chmod(0o755)
+        yield find_engine(str(wrapper))
