@@ -42,19 +42,48 @@ def test_a_task_trains_and_its_checkpoint_is_kept(workspace, validated):
     assert any(path.stat().st_size for path in (workspace.folder / "workspace/out").iterdir())
 
 
-def test_it_is_published_and_pulled(workspace, validated, registry, engine):
+@pytest.fixture(scope="module")
+def pushed(workspace, validated, registry, engine):
+    """The image is published, and the engine no longer has it."""
     origin = "registry" if BASE else validated["system"]
-    pushed = workspace.build("--push", registry.address, f"--base={origin}")
-    assert pushed["key"] == validated["key"]
+    entry = workspace.build("--push", registry.address, f"--base={origin}")
+    assert entry["key"] == validated["key"]
 
-    there = ["--registry", registry.address]
+    options = ["--registry", registry.address, f"--reports={REPORTS}"]
     allow = [] if LEVEL == "gpu" else [f"--allow={LEVEL}"]
-    (published,) = workspace.json("publish", workspace.cell, *there, f"--reports={REPORTS}", *allow)
+    (published,) = workspace.json("publish", workspace.cell, *options, *allow)
     assert (published["level"], published["allowed"]) == (LEVEL, LEVEL)
-
     engine.require("rmi", validated["image"])
+    return entry
+
+
+def wanted(workspace):
     # With a GPU, the project's name alone must lead to this image.
-    pulled = workspace.json("pull", "pytorch" if LEVEL == "gpu" else workspace.cell, *there)
+    return "pytorch" if LEVEL == "gpu" else workspace.cell
+
+
+def test_it_trains_from_the_registry_with_no_pull(workspace, pushed, registry, engine):
+    options = ("--registry", registry.address, "--workspace=fresh", "--network=none")
+    output = workspace.run("run", wanted(workspace), *options, "--processes=1", "train")
+    assert f"trained on the {LEVEL}" in output
+    assert engine.inspect(pushed["image"]) is None
+
+
+def test_it_trains_when_installed_from_the_registry(workspace, pushed, registry):
+    options = ("--from", registry.address, "--into=env", "--no-validate")
+    workspace.run("install", wanted(workspace), *options)
+    options = ("--venv=env", "--workspace=installed", "--processes=1")
+    assert f"trained on the {LEVEL}" in workspace.run("run", workspace.cell, *options, "train")
+
+
+def test_it_trains_with_no_image(workspace, pushed, engine):
+    options = ("--workspace=mounted", "--network=none", "--processes=1")
+    assert f"trained on the {LEVEL}" in workspace.run("run", workspace.cell, *options, "train")
+    assert engine.inspect(pushed["image"]) is None
+
+
+def test_it_is_pulled(workspace, validated, pushed, registry, engine):
+    pulled = workspace.json("pull", wanted(workspace), "--registry", registry.address)
     assert (pulled["digest"], pulled["level"]) == (pushed["digest"], LEVEL)
     assert engine.image(pulled["image"]).key == validated["key"]
     script = (
