@@ -34,10 +34,14 @@ class Layout:
     annotations: Mapping[str, str]
 
     @property
-    def documents(self) -> dict[str, bytes]:
-        """All files but the layers, by their paths."""
+    def manifest(self) -> bytes:
         descriptors = [layer.descriptor for layer in self.layers]
-        manifest = formats.manifest(formats.descriptor(formats.CONFIG, self.config), descriptors)
+        return formats.manifest(formats.descriptor(formats.CONFIG, self.config), descriptors)
+
+    @property
+    def documents(self) -> dict[str, bytes]:
+        """The files of the archive but for the layers, by their paths."""
+        manifest = self.manifest
         entry = formats.descriptor(formats.MANIFEST, manifest)
         # containerd and Podman each take the image's name from one of these.
         keys = ("io.containerd.image.name", "org.opencontainers.image.ref.name")
@@ -58,7 +62,7 @@ class Layout:
         """The layers that are not left out, each once."""
         return list({layer.path: layer for layer in self.layers if layer.read}.values())
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self, before_end: Callable[[], object] = lambda: None) -> Iterator[bytes]:
         """Yield the layout as one tar file."""
         yield from (_header(folder, None) for folder in ("blobs", "blobs/sha256"))
         for path, data in self.documents.items():
@@ -68,20 +72,18 @@ class Layout:
             yield _header(layer.path, layer.descriptor["size"])
             yield from layer.read()
             yield _padding(layer.descriptor["size"])
+        before_end()
         yield bytes(2 * tarfile.BLOCKSIZE)
 
-    def write(self, folder: Path, map_layers: Callable[..., Iterable[None]]) -> None:
-        """Write the layout as a folder. `map_layers` is `map`, or that of a pool."""
-
-        def write_layer(layer: LayerFile) -> None:
+    def write(self, folder: Path) -> None:
+        """Write the image into a folder, as Podman's `dir:` transport reads it."""
+        (folder / "version").write_bytes(b"Directory Transport Version: 1.1\n")
+        (folder / "manifest.json").write_bytes(self.manifest)
+        (folder / formats.hex_of(formats.digest_of(self.config))).write_bytes(self.config)
+        for layer in self.present:
             assert layer.read is not None
-            with (folder / layer.path).open("wb") as out:
+            with (folder / formats.hex_of(layer.descriptor["digest"])).open("wb") as out:
                 out.writelines(layer.read())
-
-        (folder / "blobs/sha256").mkdir(parents=True)
-        for path, data in self.documents.items():
-            (folder / path).write_bytes(data)
-        list(map_layers(write_layer, self.present))
 
 
 def archive_chunks(image: OciImage, name: str, cache: Cache) -> Iterator[bytes]:
