@@ -34,6 +34,8 @@ _GROWTH = 2.1
 # At least so many at once, since a download waits for the network, and at most so many.
 _FEWEST_AT_ONCE = 4
 _MOST_AT_ONCE = 12
+# Debian, its packages and the empty environment.
+_SYSTEM_LAYERS = 3
 _UNREADABLE: tuple[type[Exception], ...] = (tarfile.TarError, OverflowError, *UNPACK_ERRORS)
 
 
@@ -59,7 +61,13 @@ def unpacking(
     unpacker = _Unpacker(registry=registry, project=remote.project, cache=cache)
     pool = ThreadPoolExecutor(min(max(os.cpu_count() or 1, _FEWEST_AT_ONCE), _MOST_AT_ONCE))
     try:
-        yield [pool.submit(unpacker.provide, *layer) for layer in layers]
+        # The system's first, for the engine. Then the largest, or one would be left to the end.
+        positions = list(range(len(layers)))
+        positions[_SYSTEM_LAYERS:] = sorted(
+            positions[_SYSTEM_LAYERS:], key=lambda position: -layers[position][0]["size"]
+        )
+        futures = {place: pool.submit(unpacker.provide, *layers[place]) for place in positions}
+        yield [futures[position] for position in range(len(layers))]
     finally:
         unpacker.cancelled.set()
         pool.shutdown(cancel_futures=True)
