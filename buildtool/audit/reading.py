@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -67,6 +67,14 @@ def is_remembered(sha256: str, memo: Memo) -> bool:
     if memo.recall(sha256, _decode) is not None:
         return True
     return memo.recall_older(sha256, _decode) is not None
+
+
+def remember_unpacked(wheel: Path, sha256: str, files: Mapping[str, str], memo: Memo) -> None:
+    """Read a wheel whose entries have just been written to `files`, which saves inflating them."""
+    if memo.recall(sha256, _decode) is None:
+        # The audit then reads the wheel itself, and reports the fault.
+        with suppress(CorruptError):
+            memo.keep(sha256, _encode(read_wheel(wheel, files)))
 
 
 def read_wheels(wheels: Sequence[WheelFile], memo: Memo) -> Environment:

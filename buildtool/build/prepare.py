@@ -33,6 +33,8 @@ class Hooks:
     on_draft: Callable[[Draft], Sequence[Package]] = lambda draft: draft.wheels
     # Called after each download, while the others go on, and once more after the last.
     on_download: Callable[[], object] = lambda: None
+    # Called once all are downloaded. What a writer has read of the wheels saves the audit work.
+    before_audit: Callable[[], object] = lambda: None
     # For contents that run on this host. Waits until the wheels are unpacked, and returns their
     # environment, which is then audited against this host's C library instead of the base's.
     unpacked: Callable[[], Path] | None = None
@@ -80,6 +82,7 @@ def prepare(
     fetcher.require_undamaged(draft.wheels)
     fetcher.fetch(hooks.on_draft(draft), plan.target, arrived=hooks.on_download)
     hooks.on_download()
+    hooks.before_audit()
 
     if hooks.unpacked:
         audit = audit_installed(plan, hooks.unpacked(), fetcher.cache)

@@ -50,6 +50,7 @@ SECTIONS = {
     "versions": "the versions that git's tags gave those commits",
     "checksums": "the checksums of the cached folders",
     "audits": "what the audit read from each wheel and image",
+    "mounts": "which engines can mount the cache",
     "runtimes": "which images have an older task runner",
     "hashes": "the hashes of files outside the cache",
     "partial": "unfinished downloads",

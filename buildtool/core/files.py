@@ -47,6 +47,16 @@ def write_chunks(path: Path, chunks: Iterable[bytes]) -> None:
         draft.unlink(missing_ok=True)
 
 
+def start_writeback(path: Path | str, size: int) -> None:
+    """Have Linux begin to store a large file that was just written, without waiting for it.
+
+    Starting a container waits for all that is unwritten on the engine's file system.
+    """
+    if size > 8 << 20 and hasattr(os, "posix_fadvise"):
+        with Path(path).open("rb") as stream:
+            os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def remove_drafts(path: Path) -> None:
     """Remove the drafts of `path` that killed processes left. No writer may be running."""
     for draft in path.parent.glob(f".{glob.escape(path.name)}.*{DRAFT_SUFFIX}"):

@@ -4,6 +4,7 @@ import re
 import struct
 import zipfile
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
@@ -51,8 +52,9 @@ def list_entries(stream: IO[bytes], size: int) -> list[zipfile.ZipInfo]:
     return entries
 
 
-def read_wheel(path: Path) -> dict[str, Binary]:
-    """Return a wheel's binaries by their paths in it."""
+def read_wheel(path: Path, unpacked: Mapping[str, str] | None = None) -> dict[str, Binary]:
+    """Return a wheel's binaries by their paths in it. `unpacked` has files with some of them."""
+    unpacked = unpacked or {}
     size = path.stat().st_size
     with path.open("rb") as stream:
         entries = list_entries(stream, size)
@@ -62,7 +64,12 @@ def read_wheel(path: Path) -> dict[str, Binary]:
             if not worth_reading(entry.filename):
                 continue
             try:
-                binary = read_named(_open(stream.fileno(), whole, entry), entry.filename)
+                if entry.filename in unpacked:
+                    with Path(unpacked[entry.filename]).open("rb") as file:
+                        data = FileData(file.fileno(), 0, entry.file_size)
+                        binary = read_named(data, entry.filename)
+                else:
+                    binary = read_named(_open(stream.fileno(), whole, entry), entry.filename)
             except CorruptError as error:
                 raise CorruptError(f"{entry.filename}: {error}") from error
             if binary:

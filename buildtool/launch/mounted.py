@@ -9,6 +9,7 @@ from typing import Any
 
 from buildtool.build.contents import Contents
 from buildtool.build.mounted.environment import Mounter, can_mount, image_variables
+from buildtool.build.mounted.unpacked import Unpacking
 from buildtool.build.prepare import prepare
 from buildtool.build.sandbox import with_packages
 from buildtool.build.system import Systems
@@ -74,7 +75,8 @@ def without_image(
         f"  `{place.build_command}` makes an image, and checks that it trains"
     )
     with fetcher.cache.scratch() as scratch:
-        contents = prepare(plan, fetcher, scratch)
+        with Unpacking(fetcher.cache) as unpacking:
+            contents = prepare(plan, fetcher, scratch, hooks=unpacking.hooks)
         system = with_packages(systems, systems.provide(plan.target), plan.cell.system)
         mounter = Mounter(engine=engine, fetcher=fetcher, system=system, folder=scratch)
         mounts = (*mounter.cell(contents), _BYTECODE)

@@ -1,16 +1,21 @@
 """The mounts that give a container of the system layer the files of an image."""
 
+import os
+import shutil
+import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from buildtool.build.contents import Contents
-from buildtool.build.mounted.unpacked import link_wheels
+from buildtool.build.mounted.linking import hard_link, link_wheels
 from buildtool.build.overlaps import install_order
 from buildtool.clients.engine import Engine
 from buildtool.clients.engine.client import NO_SELINUX_LABEL
 from buildtool.core import resources
 from buildtool.core.cache import Cache
+from buildtool.core.cached_folders import has_folder, keep_folder
+from buildtool.core.files import sha256_json, write_atomically
 from buildtool.core.trees import copy_tree, open_modes, whole_tree
 from buildtool.errors import HostError
 from buildtool.fetch.python import fetch_image_python
@@ -22,18 +27,28 @@ from buildtool.model.lock import Package
 from buildtool.model.plan import Plan
 
 _VENV = "/opt/venv"
+_ENGINE_VARIABLES = ("DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST", "CONTAINER_CONNECTION")
 
 
 def can_mount(engine: Engine, image: Image, cache: Cache) -> bool:
     """Say whether the engine sees the cache. A remote or confined one does not."""
+    # Finding out takes a container, so a yes is remembered for this way to this engine.
+    route = [os.environ.get(name) for name in _ENGINE_VARIABLES]
+    facts = [socket.gethostname(), repr(engine), route, image.id, str(cache.root)]
+    note = cache.root / "mounts" / sha256_json(facts)
+    if note.exists():
+        return True
     with cache.scratch() as scratch:
         (scratch / "seen").touch()
         options = ["--network=none", "--user=0", "--entrypoint=ls", *image.platform_options]
         options += [NO_SELINUX_LABEL, read_only_mount(scratch, "/mnt")]
         try:
-            return engine.output_of(options, image.id, "/mnt").strip() == "seen"
+            if engine.output_of(options, image.id, "/mnt").strip() != "seen":
+                return False
         except HostError:
             return False
+    write_atomically(note, "")
+    return True
 
 
 def mounted_python(opt: Path) -> list[str]:
@@ -100,10 +115,21 @@ class Mounter:
             copy_tree(whole_tree(opt / "venv"), venv)
             options.append(read_only_mount(opt / "python", layout.CONDA_PYTHON))
         else:
-            self.engine.copy_folder(self.system, _VENV, self.folder)
+            shutil.copytree(self._empty_venv(), venv, symlinks=True, copy_function=hard_link)
         open_modes(venv)
-        link_wheels(wheels, plan.target, self.fetcher, venv)
+        for name, source in link_wheels(wheels, plan.target, self.fetcher, venv).items():
+            options.append(read_only_mount(source, f"{_VENV}/{name}"))
         return options
+
+    def _empty_venv(self) -> Path:
+        """Return the system layer's own environment, which is copied into the cache once."""
+        cache = self.fetcher.cache
+        folder = cache.root / "pythons" / sha256_json([_VENV, self.system.layers])
+        with cache.lock(folder.name):
+            if not has_folder(folder, cache):
+                with cache.scratch() as scratch:
+                    keep_folder(self.engine.copy_folder(self.system, _VENV, scratch), folder, cache)
+        return folder
 
     def _toolkit(self, cached: Path, plan: Plan, packages: Sequence[str]) -> str:
         """Copy nvcc, and link torch's CUDA headers into it as an image's build does."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from buildtool.build.mounted.unpacked import hard_link
+from buildtool.build.mounted.linking import hard_link
 from buildtool.fetch.image_layers import UnpackedLayer
 from buildtool.formats.oci.splitting import OPAQUE, WHITEOUT, Member, UnsplittableError
 from buildtool.model import layout

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from buildtool.build.mounted.environment import Mounter, can_mount
+from buildtool.build.mounted.unpacked import Unpacking
 from buildtool.build.prepare import prepare
 from buildtool.build.sandbox import with_packages
 from buildtool.build.system import Systems
@@ -60,7 +61,8 @@ class Trials:
             return self._probe(self.build(plan), [], ())
 
         with self.fetcher.cache.scratch() as scratch:
-            contents = prepare(plan, self.fetcher, scratch)
+            with Unpacking(self.fetcher.cache) as unpacking:
+                contents = prepare(plan, self.fetcher, scratch, hooks=unpacking.hooks)
             system = with_packages(self.systems, system, plan.cell.system)
             engine = self.systems.engine
             mounter = Mounter(engine=engine, fetcher=self.fetcher, system=system, folder=scratch)

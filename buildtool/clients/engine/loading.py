@@ -120,7 +120,7 @@ def _parts(name: str, config: bytes, layers: Sequence[PlainLayer], shared: int) 
 
     document = json.loads(config)
     platform = f"{document['os']}/{document['architecture']}"
-    parts = []
+    parts: list[Layout] = []
     start = shared
     for end in range(shared + 1, len(layers)):
         if sum(layer.size for layer in layers[start:end]) >= _PART_BYTES:

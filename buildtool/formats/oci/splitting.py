@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
+from buildtool.core.files import start_writeback
 from buildtool.core.streams import CHUNK, as_file
 
 TOP = "opt"
@@ -99,6 +100,7 @@ def _take(entry: tarfile.TarInfo, path: str, stream: IO[bytes], folder: Path, na
         out.flush()
         os.fchmod(out.fileno(), mode)
         os.utime(out.fileno(), (time, time))
+    start_writeback(out.name, entry.size)
     return Member(path, "file", mode, name, entry.size, time)
 
 

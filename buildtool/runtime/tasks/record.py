@@ -109,10 +109,10 @@ def content(checksum: str | None) -> str | None:
     return checksum
 
 
-def stamp(path: Path) -> list[int] | None:
+def stamp(path: Path | str) -> list[int] | None:
     """Return a file's size and times, or None if nothing is there."""
     try:
-        status = path.lstat()
+        status = os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]

@@ -128,7 +128,8 @@ class WorkingFolder:
         edited = []
         has_new_stamps = False
         for name, wanted in record.source.items():
-            now = stamp(self.path / name)
+            # As text, since making a Path takes longer than the system call.
+            now = stamp(f"{self.path}/{name}")
             if now and now == record.stamps.get(name):
                 continue
             found = found_at(self.path, name)

@@ -1,4 +1,6 @@
-from buildtool.build.mounted.unpacked import link_wheels
+import os
+
+from buildtool.build.mounted.linking import link_wheels
 from buildtool.config.workspace import load_workspace
 from buildtool.fetch.wheels import Fetcher
 from buildtool.formats.pylock import read_lock
@@ -25,3 +27,27 @@ def test_a_wheel_is_unpacked_once_checked_at_each_use_and_pruned(site):
     assert (linked("three") / "own.py").read_text() == "own"
     site.run("cache", "prune")
     assert not list((site.cache.root / "unpacked").iterdir())
+
+
+def test_a_large_package_is_mounted_unless_another_wheel_writes_into_it(site, monkeypatch):
+    monkeypatch.setattr("buildtool.build.mounted.linking._WORTH_A_MOUNT", 6)
+    files = {f"{top}/deep/{n}.py": "" for top in ("alone", "shared", "a,b") for n in range(6)}
+    site.wheel("large", "1.0", files=files)
+    site.wheel("plugin", "1.0", files={"shared/plugin.py": ""})
+    site.project("app", "requirements: [large, plugin]")
+    site.run("lock")
+    wheels = read_lock(site.lock_path("app:tiny")).packages
+    venv = site.folder / "venv"
+    venv.mkdir()
+    umask = os.umask(0o077)
+    try:
+        mounts = link_wheels(wheels, load_workspace().targets["tiny"], Fetcher(site.cache), venv)
+    finally:
+        os.umask(umask)
+
+    packages = "lib/python3.11/site-packages"
+    assert list(mounts) == [f"{packages}/alone"]
+    assert not list((venv / packages / "alone").iterdir())
+    deep = mounts[f"{packages}/alone"] / "deep"
+    assert [path.stat().st_mode & 0o777 for path in (deep, deep / "0.py")] == [0o755, 0o644]
+    assert len(list((venv / packages / "shared").rglob("*.py"))) == 7
