@@ -111,6 +111,8 @@ NAMES = {
     "model.cell.SLIM_INTERPRETER": "model.stack.SLIM_INTERPRETER",
     "model.cell.Target": "model.target.Target",
     "model.plan.make_plan": "lock.planning.make_plan",
+    "model.specs.Address": "model.fields.Address",
+    "model.specs.RESERVED_NAMES": "model.fields.RESERVED_NAMES",
     "publish.gate.kept_proofs": "publish.reports.kept_proofs",
     "publish.gate.read_proofs": "publish.reports.read_proofs",
     "publish.naming.Publishing": "publish.naming.PublishOptions",

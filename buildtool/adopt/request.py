@@ -19,7 +19,7 @@ from buildtool.errors import InputError
 from buildtool.errors.urls import redact
 from buildtool.model.cell import GitSource
 from buildtool.model.credentials import FOR_GIT
-from buildtool.model.specs import Day, Entry, ProjectName
+from buildtool.model.fields import Day, Entry, ProjectName
 
 _GIT_URL = re.compile(r"(https?|ssh|git|file)://.+|[\w.-]+@[\w.-]+:.+")
 _SHELL_OPERATORS = {"&&", "||", "|", ";", ">", "2>&1"}

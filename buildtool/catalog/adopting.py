@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from buildtool.core.parsing import Model, matching
-from buildtool.model.specs import OneLine, PackageName
+from buildtool.model.fields import OneLine, PackageName
 
 
 class Conda(Model):

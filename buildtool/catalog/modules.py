@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from pydantic import Field
 
 from buildtool.core.parsing import Model, matching
-from buildtool.model.specs import PackageName
+from buildtool.model.fields import PackageName
 
 ModuleNames = Annotated[
     str, matching(r"\w+(\.\w+)*( +\w+(\.\w+)*)*", "import names with spaces between them")

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from buildtool.catalog import read_facts
 from buildtool.core.parsing import Model, invalid
-from buildtool.model.specs import AptPackage, EnvName, Name, OneLine
+from buildtool.model.fields import AptPackage, EnvName, Name, OneLine
 
 Stage = Literal["lock", "build", "start"]
 Search = Literal[

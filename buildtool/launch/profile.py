@@ -13,7 +13,7 @@ from buildtool.core.files import user_path
 from buildtool.core.parsing import Model, matching, parse
 from buildtool.errors import InputError
 from buildtool.launch.user_inputs import Mount
-from buildtool.model.specs import EnvName, OneLine
+from buildtool.model.fields import EnvName, OneLine
 
 PROFILE_FILE = "cluster.yaml"
 Word = Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9_.,:@+/-]*", "a name without spaces")]

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from buildtool.core.parsing import Model, invalid, matching
+from buildtool.model.fields import PackageName
 from buildtool.model.kernels import VersionRange
-from buildtool.model.specs import PackageName
 
 Dotted = Annotated[str, matching(r"\d+(\.\d+)*", "a version such as 570.26")]
 

@@ -9,7 +9,7 @@ from packaging.version import Version
 from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
 from buildtool.core.parsing import Model, invalid, matching
-from buildtool.model import specs
+from buildtool.model import fields, specs
 from buildtool.model.kernels import VersionRange
 from buildtool.model.stack import Stack
 
@@ -80,7 +80,7 @@ class WheelPattern(Model):
     """Where a package's own makers publish wheels."""
 
     url: Annotated[
-        specs.Address, matching(r"https?://\S+", "an http(s) URL"), AfterValidator(_pattern)
+        fields.Address, matching(r"https?://\S+", "an http(s) URL"), AfterValidator(_pattern)
     ]
     # The releases, and the versions of CUDA, whose wheels are named so.
     versions: VersionRange = ""
@@ -102,19 +102,19 @@ class WheelSource(Model):
     """Someone else's index of wheels, which counts only if the matrix names it."""
 
     # A name in indexes.yaml.
-    index: Annotated[specs.OneLine, AfterValidator(_pattern)]
+    index: Annotated[fields.OneLine, AfterValidator(_pattern)]
     # Each way in which it spells the local version of the builds for one stack.
     local_versions: tuple[_LocalVersion, ...] = Field(min_length=1)
-    packages: tuple[specs.PackageName, ...] = Field(min_length=1)
+    packages: tuple[fields.PackageName, ...] = Field(min_length=1)
 
 
 class Repository(Model):
     """The makers' git repository of a package that they put on no default index."""
 
-    url: specs.GitAddress
-    subdirectory: specs.RelativePath | None = None
+    url: fields.GitAddress
+    subdirectory: fields.RelativePath | None = None
     # The tag or the commit of each release.
-    releases: dict[specs.Release, specs.OneLine] = Field(min_length=1)
+    releases: dict[fields.Release, fields.OneLine] = Field(min_length=1)
     # The versions of CUDA with which it compiles offline.
     toolkit: VersionRange = ""
 
@@ -127,7 +127,7 @@ class BuildFacts(specs.BuildSpec):
 
     gigabytes_per_job: PositiveInt = 4
     # Set if compiling takes so long that a recipe must ask for it. It says how long.
-    ask: specs.OneLine | None = None
+    ask: fields.OneLine | None = None
     # Whether the package runs nvcc when it is used, so that its image needs `devel`.
     compiles_at_run_time: bool = False
     # False if a build with CUDA's headers may rightly yield no GPU code.
@@ -137,9 +137,9 @@ class BuildFacts(specs.BuildSpec):
     # The releases that have compiled code. `ask` and prebuilt wheels are for these alone.
     versions: VersionRange = ""
     # The extras that `kernels: [NAME]` requires.
-    extras: tuple[specs.PackageName, ...] = ()
+    extras: tuple[fields.PackageName, ...] = ()
     # What has been run of it, for the manual.
-    tested: specs.OneLine = "nothing"
+    tested: fields.OneLine = "nothing"
 
     def covers(self, version: str) -> bool:
         return _within(version, self.versions)
@@ -160,10 +160,10 @@ class BuildFacts(specs.BuildSpec):
 
 class BuildsFile(Model):
     version: Literal["1"] = "1"
-    builds: dict[specs.PackageName, BuildFacts] = Field(default_factory=dict)
-    wheel_sources: dict[specs.Name, WheelSource] = Field(default_factory=dict)
+    builds: dict[fields.PackageName, BuildFacts] = Field(default_factory=dict)
+    wheel_sources: dict[fields.Name, WheelSource] = Field(default_factory=dict)
     # The requirement behind each module or program that a build may use without declaring it.
-    modules: dict[specs.Module, specs.RequirementText] = Field(default_factory=dict)
-    programs: dict[specs.OneLine, specs.RequirementText] = Field(default_factory=dict)
+    modules: dict[fields.Module, fields.RequirementText] = Field(default_factory=dict)
+    programs: dict[fields.OneLine, fields.RequirementText] = Field(default_factory=dict)
     # The Debian package behind each header or program that a build may lack.
-    system: dict[specs.OneLine, specs.AptPackage] = Field(default_factory=dict)
+    system: dict[fields.OneLine, fields.AptPackage] = Field(default_factory=dict)

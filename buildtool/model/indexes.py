@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from buildtool.core.parsing import Model
-from buildtool.model.specs import IndexUrl, Name, PackageName
+from buildtool.model.fields import IndexUrl, Name, PackageName
 
 
 class IndexesFile(Model):

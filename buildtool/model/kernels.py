@@ -11,7 +11,7 @@ from packaging.version import Version
 from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
 from buildtool.core.parsing import Model, invalid, matching
-from buildtool.model import specs
+from buildtool.model import fields, specs
 from buildtool.model.specs import TargetSpec
 from buildtool.model.stack import Stack
 from buildtool.model.torch_builds import Architecture
@@ -25,7 +25,7 @@ def _specifier(text: str) -> str:
 
 
 VersionRange = Annotated[str, AfterValidator(_specifier)]
-_Url = Annotated[specs.Address, matching(r"https?://\S+", "an http(s) URL")]
+_Url = Annotated[fields.Address, matching(r"https?://\S+", "an http(s) URL")]
 _MACHINES = {"linux/amd64": "x86_64", "linux/arm64": "aarch64"}
 
 
@@ -37,12 +37,12 @@ def _require_wheel_name(filename: str) -> None:
 
 
 class Fits(Model):
-    torch: specs.MinorVersion
+    torch: fields.MinorVersion
     cuda: int
-    python: specs.MinorVersion
+    python: fields.MinorVersion
     cxx11: bool
     platform: Literal["linux/amd64", "linux/arm64"] = "linux/amd64"
-    glibc: specs.MinorVersion | None = None
+    glibc: fields.MinorVersion | None = None
 
 
 class Prebuilt(Model):
@@ -92,15 +92,15 @@ class Prebuilt(Model):
 class PublishedRelease(Model):
     """A release that has a wheel for each pair of the given torches and Pythons."""
 
-    version: specs.Release
+    version: fields.Release
     cuda: int
     # How the file's name spells the CUDA version, where that is not the major version.
     cuda_tag: Annotated[str, matching(r"[\w.]+", "a tag such as 118")] | None = None
-    torch: Annotated[tuple[specs.MinorVersion, ...], Field(min_length=1)]
-    python: Annotated[tuple[specs.MinorVersion, ...], Field(min_length=1)]
+    torch: Annotated[tuple[fields.MinorVersion, ...], Field(min_length=1)]
+    python: Annotated[tuple[fields.MinorVersion, ...], Field(min_length=1)]
     cxx11: bool
     platform: Literal["linux/amd64", "linux/arm64"] = "linux/amd64"
-    glibc: specs.MinorVersion | None = None
+    glibc: fields.MinorVersion | None = None
     architectures: tuple[Architecture, ...] = ()
 
     def wheel(self, template: str, torch: str, python: str) -> Prebuilt:
@@ -155,9 +155,9 @@ class Published(Model):
 
 class CompileRecipe(Model):
     sdist: Annotated[str, matching(r"[\w.-]+==\d[\w.]*", "NAME==VERSION")] | None = None
-    git: specs.GitAddress | None = None
-    commit: specs.Commit | None = None
-    version: specs.Release | None = None
+    git: fields.GitAddress | None = None
+    commit: fields.Commit | None = None
+    version: fields.Release | None = None
     backends: tuple[Literal["cuda", "rocm"], ...] = ("cuda",)
     torch: VersionRange = ""
     toolkit: VersionRange = ""
@@ -165,12 +165,12 @@ class CompileRecipe(Model):
     nvcc: bool = True
     extension: bool = True
     gigabytes_per_job: PositiveInt = 4
-    build_requires: tuple[specs.RequirementText, ...] = ()
-    build_env: dict[specs.EnvName, specs.OneLine] = Field(default_factory=dict)
-    settings: dict[specs.OneLine, specs.OneLine] = Field(default_factory=dict)
+    build_requires: tuple[fields.RequirementText, ...] = ()
+    build_env: dict[fields.EnvName, fields.OneLine] = Field(default_factory=dict)
+    settings: dict[fields.OneLine, fields.OneLine] = Field(default_factory=dict)
     edits: tuple[specs.EditSpec, ...] = ()
-    system: tuple[specs.AptPackage, ...] = ()
-    env: dict[specs.EnvName, specs.OneLine] = Field(default_factory=dict)
+    system: tuple[fields.AptPackage, ...] = ()
+    env: dict[fields.EnvName, fields.OneLine] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -204,8 +204,8 @@ class CompileRecipe(Model):
 
 
 class KernelSpec(Model):
-    requires: tuple[specs.RequirementText, ...] = ("torch",)
-    imports: tuple[specs.Module, ...] = ()
+    requires: tuple[fields.RequirementText, ...] = ("torch",)
+    imports: tuple[fields.Module, ...] = ()
     prebuilt: tuple[Prebuilt, ...] = ()
     published: Published | None = None
     compile: tuple[CompileRecipe, ...] = ()
@@ -257,4 +257,4 @@ def _newest_fitting(wheels: Iterable[Prebuilt], stack: Stack) -> Prebuilt | None
 
 class KernelsFile(Model):
     version: Literal["1"] = "1"
-    kernels: dict[specs.PackageName, KernelSpec] = Field(default_factory=dict)
+    kernels: dict[fields.PackageName, KernelSpec] = Field(default_factory=dict)

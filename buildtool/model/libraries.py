@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 from pydantic import Field
 
 from buildtool.core.parsing import Model
-from buildtool.model.specs import AptPackage
+from buildtool.model.fields import AptPackage
 
 
 class LibrariesFile(Model):

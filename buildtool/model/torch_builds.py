@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from packaging.version import Version
 
 from buildtool.core.parsing import Model, matching
-from buildtool.model import specs
+from buildtool.model import fields
 
 Architecture = Annotated[
     str, matching(r"sm_\d{2,3}|gfx[0-9a-f]{3,4}", "an architecture such as sm_90 or gfx942")
@@ -16,16 +16,16 @@ Architecture = Annotated[
 class TorchBuild(Model):
     """One release of torch, as it was built for one toolkit and platform."""
 
-    torch: specs.Release
-    toolkit: specs.MinorVersion
+    torch: fields.Release
+    toolkit: fields.MinorVersion
     # Empty if that is unknown.
-    pythons: tuple[specs.MinorVersion, ...] = ()
+    pythons: tuple[fields.MinorVersion, ...] = ()
     # The GPUs that it holds machine code for. Empty if that is unknown.
     architectures: tuple[Architecture, ...] = ()
     backend: Literal["cuda", "rocm"] = "cuda"
     platform: Literal["linux/amd64", "linux/arm64"] = "linux/amd64"
     # The named index that has it. None is the default index.
-    index: specs.Name | None = None
+    index: fields.Name | None = None
     # Whether it has the new C++ ABI. None if it has that of the default index's build.
     cxx11: bool | None = None
 
