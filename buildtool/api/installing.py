@@ -72,7 +72,8 @@ def install(
     )
     if registry is not None:
         of_a_recipe = {"--with": with_parts, "--without": without_parts, "--source": sources}
-        refuse_beside("--from", of_a_recipe | {"--cache-from": cache_from})
+        other_origins = {"--cache-from": cache_from, "--wheelhouse": session.wheelhouses}
+        refuse_beside("--from", of_a_recipe | other_origins)
 
     with session.active(), session.fetching() as fetcher:
         workspace = session.load_workspace()

@@ -75,6 +75,7 @@ def run(
             "--registry",
             {"--image": image, "--venv": venv, "--with": with_parts, "--without": without_parts},
         )
+        refuse_beside("--registry", {"--wheelhouse": session.wheelhouses})
         if dry_run:
             raise InputError(
                 "--registry mounts files that only a real run unpacks, so it has no --dry-run",

@@ -110,6 +110,7 @@ from buildtool.cli.base import Command
 @click.option(
     "--dry-run", is_flag=True, help="Only print the command that would run. Default: run it."
 )
+@options.network_options
 @options.engine_option
 @options.session_options
 def command(

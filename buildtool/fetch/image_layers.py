@@ -9,7 +9,7 @@ import os
 import tarfile
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,6 +36,7 @@ _FEWEST_AT_ONCE = 4
 _MOST_AT_ONCE = 12
 # Debian, its packages and the empty environment.
 _SYSTEM_LAYERS = 3
+_SECONDS_TO_STOP = 3
 _UNREADABLE: tuple[type[Exception], ...] = (tarfile.TarError, OverflowError, *UNPACK_ERRORS)
 
 
@@ -60,6 +61,7 @@ def unpacking(
         require_space((cache.folder(SECTION), int(_GROWTH * sum(missing))))
     unpacker = _Unpacker(registry=registry, project=remote.project, cache=cache)
     pool = ThreadPoolExecutor(min(max(os.cpu_count() or 1, _FEWEST_AT_ONCE), _MOST_AT_ONCE))
+    futures: dict[int, Future[UnpackedLayer]] = {}
     try:
         # The system's first, for the engine. Then the largest, or one would be left to the end.
         positions = list(range(len(layers)))
@@ -70,7 +72,9 @@ def unpacking(
         yield [futures[position] for position in range(len(layers))]
     finally:
         unpacker.cancelled.set()
-        pool.shutdown(cancel_futures=True)
+        # Each worker removes its draft, but one may be stuck on a stalled connection.
+        pool.shutdown(wait=False, cancel_futures=True)
+        wait([one for one in futures.values() if not one.cancelled()], _SECONDS_TO_STOP)
 
 
 def _folder(diff_id: str, cache: Cache) -> Path:

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from buildtool.build.contents import Contents
@@ -17,6 +16,7 @@ from buildtool.config.workspace import Workspace
 from buildtool.core.cache import Cache
 from buildtool.core.progress import say
 from buildtool.fetch.wheels import Fetcher
+from buildtool.launch.mount_points import make_mount_points
 from buildtool.launch.place import InImage
 from buildtool.launch.run_command import RunOptions
 from buildtool.launch.staleness import Stale
@@ -78,9 +78,17 @@ def without_image(
         with Unpacking(fetcher.cache) as unpacking:
             contents = prepare(plan, fetcher, scratch, hooks=unpacking.hooks)
         system = with_packages(systems, systems.provide(plan.target), plan.cell.system)
-        mounter = Mounter(engine=engine, fetcher=fetcher, system=system, folder=scratch)
+        reaches_into_venv = any(mount.target.startswith("/opt/venv/") for mount in options.mounts)
+        mounter = Mounter(
+            engine=engine,
+            fetcher=fetcher,
+            system=system,
+            folder=scratch,
+            mounts_packages=not reaches_into_venv,
+        )
         mounts = (*mounter.cell(contents), _BYTECODE)
-        make_mount_points(scratch / "overlay", options)
+        read_only = {top: scratch / "overlay" / top[1:] for top in (PROJECT, layout.TOOL)}
+        make_mount_points(read_only | {"/opt/venv": scratch / "venv"}, options)
         config = {
             "Labels": layout.base_labels(plan.target) | layout.cell_labels(plan.cell),
             "Env": [f"{name}={value}" for name, value in image_variables(plan.cell).items()],
@@ -97,13 +105,3 @@ def _obstacle(plan: Plan, systems: Systems) -> str | None:
     if not can_mount(systems.engine, systems.provide(plan.target), systems.cache):
         return f"{systems.engine.kind} cannot mount the cache"
     return None
-
-
-def make_mount_points(root: Path, options: RunOptions) -> None:
-    """Make the folders that the run mounts over, which an engine cannot in a read-only mount."""
-    targets = [mount.target for mount in options.mounts if mount.source.is_dir()]
-    if options.live:
-        targets.append(layout.LIVE)
-    for target in (layout.SOURCE, *targets):
-        if target.startswith(f"{PROJECT}/") and not target.startswith(f"{layout.SOURCE}/"):
-            (root / target[1:]).mkdir(parents=True, exist_ok=True)

@@ -60,7 +60,8 @@ class InVenv:
         return self.venv.manifest
 
     def stale(self, workspace: Workspace, own_source: bool) -> Stale | None:
-        if self.cell is None:
+        # A published image's packages owe nothing to a recipe here that has the same name.
+        if self.cell is None or self.venv.origin:
             return None
         return stale_venv(self.venv, self.cell, workspace, own_source)
 

@@ -1,7 +1,6 @@
 """Running a published image from its layers as they are unpacked in the cache."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -17,21 +16,31 @@ from buildtool.clients.engine.client import NO_SELINUX_LABEL
 from buildtool.clients.host.fit import HostRequirements
 from buildtool.clients.registry.client import Registry
 from buildtool.clients.registry.images import RemoteImage
+from buildtool.config.workspace import Workspace
 from buildtool.core.cache import Cache
 from buildtool.core.progress import say, step
 from buildtool.fetch.image_layers import unpacking
 from buildtool.formats.oci.splitting import TOP, UnsplittableError
-from buildtool.launch import jupyter
 from buildtool.launch.container import EngineMode
 from buildtool.launch.lending import LIBRARY, library_is_old
+from buildtool.launch.mount_points import make_mount_points
 from buildtool.launch.place import InImage
 from buildtool.launch.run_command import RunOptions
+from buildtool.launch.staleness import Stale
 from buildtool.launch.subject import Subject
 from buildtool.model import layout
 from buildtool.model.cell import Cell
 from buildtool.model.image import Image
 from buildtool.publish.pull import local_name, pull_image, pulled_copy
 from buildtool.runtime.tasks.workdir import Source
+
+
+@dataclass(frozen=True)
+class InPublished(InImage):
+    """A run of a published image, which no change to a recipe here makes out of date."""
+
+    def stale(self, workspace: Workspace, own_source: bool) -> Stale | None:
+        return None
 
 
 def published_place(
@@ -46,7 +55,7 @@ def published_place(
         cell=cell,
         image=image,
     )
-    return InImage(cell, subject, engine, EngineMode.of(engine))
+    return InPublished(cell, subject, engine, EngineMode.of(engine))
 
 
 @contextmanager
@@ -63,7 +72,7 @@ def started_from(
             say(f"{place.subject.id} cannot be mounted, so {engine.kind} pulls it: {reason}")
             ready = _with(place, pull_image(engine, registry, remote))
         if isinstance(ready, InLayers):
-            _make_mount_points(root, options)
+            make_mount_points({f"/{TOP}": root / TOP}, options)
         yield ready
 
 
@@ -94,25 +103,8 @@ def _mount(
     return InLayers(place.cell, subject, engine, place.manner, root, wanted.key)
 
 
-def _make_mount_points(root: Path, options: RunOptions) -> None:
-    """Make what the run mounts over in /opt, which an engine cannot in a read-only mount."""
-    is_folder = dict.fromkeys((layout.SOURCE, layout.LIVE), True) if options.live else {}
-    if options.jupyter_port:
-        is_folder[jupyter.IN_CONTAINER] = True
-    is_folder |= {mount.target: mount.source.is_dir() for mount in options.mounts}
-    for target, wants_folder in is_folder.items():
-        path = root / target[1:]
-        # A link in the image must not lead out of it.
-        if path.resolve().is_relative_to(root.resolve() / TOP) and not os.path.lexists(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if wants_folder:
-                path.mkdir()
-            else:
-                path.touch()
-
-
 @dataclass(frozen=True)
-class InLayers(InImage):
+class InLayers(InPublished):
     """A run that mounts a published image's /opt from under `root`. `key` is its content key."""
 
     root: Path

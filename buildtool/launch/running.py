@@ -21,6 +21,7 @@ from buildtool.launch.saving import warn_if_not_kept
 from buildtool.launch.sizes import check_size
 from buildtool.launch.sources import (
     filled,
+    require_recipe,
     with_working_copy,
     working_copy_source,
     workspace_failures,
@@ -64,6 +65,8 @@ def check_options(place: InImage | InVenv, options: RunOptions, working_copy: Pa
     """Refuse what `run` would refuse in the options alone."""
     if options.live:
         _live_copy(place, options, working_copy)
+    elif working_copy:
+        require_recipe(place.cell)
     place.start(options, None)
 
 

@@ -37,12 +37,7 @@ def image_source(engine: Engine, image: Image, cache: Cache) -> Source | None:
 
 def working_copy_source(cell: Cell | None, folder: Path, cache: Cache) -> Source:
     """Return the user's working copy, with the recipe's edits."""
-    if cell is None:
-        raise InputError(
-            "--source needs the recipe, for its edits",
-            next_step="run it in the project's workspace, or give --matrix",
-        )
-    local = with_working_copy(cell, folder)
+    local = with_working_copy(require_recipe(cell), folder)
 
     @contextmanager
     def copy() -> Iterator[Path]:
@@ -51,6 +46,15 @@ def working_copy_source(cell: Cell | None, folder: Path, cache: Cache) -> Source
             yield scratch / "src"
 
     return Source(origin=str(folder), identity=str(source_checksum(local)), open=copy)
+
+
+def require_recipe(cell: Cell | None) -> Cell:
+    if cell is None:
+        raise InputError(
+            "--source needs the recipe, for its edits",
+            next_step="run it in the project's workspace, or give --matrix",
+        )
+    return cell
 
 
 def with_working_copy(cell: Cell, folder: Path, option: str = "--source") -> Cell:

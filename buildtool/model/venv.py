@@ -44,14 +44,15 @@ class Venv:
         """Return the environment in `folder`, which must hold the project or cell `wanted`."""
         found = cls.read(folder)
         if found is None or found.has_moved:
+            again = found.install_command if found and found.origin else None
             raise InputError(
                 f"{folder} is not where `buildtool install` put an environment",
-                next_step=f"buildtool install {wanted} --into {folder}",
+                next_step=again or f"buildtool install {wanted} --into {folder}",
             )
         if found.manifest.get("updating"):
             raise InputError(
                 f"the last install into {folder} was cut short",
-                next_step=f"buildtool install {found.cell} --into {shlex.quote(str(folder))}",
+                next_step=found.install_command,
             )
         if wanted not in (found.cell, found.cell.partition(":")[0]):
             raise InputError(
@@ -66,6 +67,18 @@ class Venv:
     @property
     def has_moved(self) -> bool:
         return bool(self.manifest["installed"]["project"] != str(self.folder / PROJECT))
+
+    @property
+    def origin(self) -> dict[str, str] | None:
+        """The `registry` and the `name` of the published image that it is from, if it is."""
+        return self.manifest["installed"].get("from") or None
+
+    @property
+    def install_command(self) -> str:
+        words = [self.cell]
+        if self.origin:
+            words = [self.origin["name"], "--from", self.origin["registry"]]
+        return shlex.join(["buildtool", "install", *words, "--into", str(self.folder)])
 
     def program(self, name: str) -> str:
         return str(self.folder / "bin" / f"buildtool-{name}")

@@ -3,15 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from buildtool.clients.engine import Engine
+from buildtool.clients.engine.client import UnseenPullError
 from buildtool.clients.engine.discover import release_of
 from buildtool.clients.host.gpus import Host, NoGpuError, find_host
 from buildtool.clients.registry.client import Registry
-from buildtool.clients.registry.images import RemoteImage, layers_of
+from buildtool.clients.registry.images import RemoteImage, image_manifest, layers_of, published_name
 from buildtool.core.progress import say, step
 from buildtool.errors import CheckError, HostError, InputError
+from buildtool.formats.oci.archive import LayerFile, Layout
 from buildtool.model import layout
 from buildtool.model.catalog import Catalog
 from buildtool.model.image import Image
@@ -121,16 +124,39 @@ def pull_by_digest(engine: Engine, registry: Registry, remote: RemoteImage) -> I
         raise HostError(
             f"{wanted.name} has zstd layers, which {engine} cannot pull",
             next_step="use Docker 23 or later, or Podman; "
-            f"`buildtool run {remote.project} --registry {registry}` needs no pull",
+            f"`buildtool run {published_name(remote)} --registry {registry.address.as_typed}` "
+            "needs no pull",
         )
     with step(f"pull {wanted.name}"):
-        pulled = engine.pull(wanted.name, wanted.platform, plain=registry.is_plain)
+        try:
+            pulled = engine.pull(wanted.name, wanted.platform, plain=registry.is_plain)
+        except UnseenPullError:
+            _load_blobs(engine, registry, remote)
+            pulled = engine.pull(wanted.name, wanted.platform, plain=registry.is_plain)
     if pulled.key != wanted.key:
         raise CheckError(
             f"{engine.kind} pulled another image than {wanted.name}",
             next_step="check the engine's registry mirrors",
         )
     return pulled
+
+
+def _load_blobs(engine: Engine, registry: Registry, remote: RemoteImage) -> None:
+    """Give Docker's containerd store the files of a pulled image's layers.
+
+    It skips a layer that it has unpacked before, from a file that was compressed in another way,
+    and then takes the image for incomplete: moby/moby#49784.
+    """
+    with registry.reading(remote.image.name):
+        manifest = image_manifest(registry, remote)
+        config = registry.read_blob(remote.project, manifest["config"])
+        layers = [
+            LayerFile(descriptor=layer, read=partial(registry.blob_chunks, remote.project, layer))
+            for layer in manifest["layers"]
+        ]
+    name = f"{REPOSITORY}/system:{remote.image.key[:16]}-pulled"
+    engine.load(Layout(name=name, config=config, layers=layers, annotations={}).chunks())
+    engine.call("rmi", name)
 
 
 def pull_image(engine: Engine, registry: Registry, remote: RemoteImage) -> Image:

@@ -1,6 +1,8 @@
 """Layers from a real registry, which get a name in the cache only if every digest is right."""
 
 import gzip
+import threading
+from concurrent.futures import Future
 
 import pytest
 import zstandard
@@ -23,7 +25,7 @@ OTHER = tar({"opt/a": "wrong"})
 def fetch(registry, tmp_path):
     client = Registry(Address.parse(registry.address))
 
-    def run(blob, plain=PLAIN, stored=None):
+    def run(blob, plain=PLAIN, stored=None, result=Future.result):
         layer = client.put_bytes("app", formats.LAYER, blob)
         config = image_config("linux/amd64", {}, [(formats.digest_of(plain), "")])
         manifest = formats.manifest(client.put_bytes("app", formats.CONFIG, config), [layer])
@@ -33,7 +35,7 @@ def fetch(registry, tmp_path):
                 stored
             )
         with unpacking(client, read_image(client, "app", "one"), Cache(tmp_path / "c")) as futures:
-            (unpacked,) = [future.result() for future in futures]
+            (unpacked,) = map(result, futures)
         return (unpacked.folder / unpacked.split.members[0].source).read_text()
 
     return run
@@ -60,3 +62,25 @@ def test_a_wrong_layer_is_refused_and_not_kept(fetch, tmp_path, case, message):
     with pytest.raises(CheckError, match=message):
         fetch(**case)
     assert not list(tmp_path.glob("c/v1/pulled/*")) + list(tmp_path.glob("c/v1/tmp/*"))
+
+
+def test_an_interrupt_does_not_wait_for_a_stalled_download(fetch, monkeypatch):
+    stalled = threading.Event()
+    released = threading.Event()
+    ended = []
+
+    def stall(*_):
+        stalled.set()
+        ended.append(released.wait(30))
+        yield b""
+
+    def interrupt(_):
+        stalled.wait(30)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("buildtool.fetch.image_layers._Unpacker._plain", stall)
+    monkeypatch.setattr("buildtool.fetch.image_layers._SECONDS_TO_STOP", 0)
+    with pytest.raises(KeyboardInterrupt):
+        fetch(PLAIN, result=interrupt)
+    assert not ended
+    released.set()

@@ -19,6 +19,7 @@ from tests.support.site import write_files
 
 BASE = os.environ.get("BASE")
 WHEELHOUSE = os.environ.get("WHEELHOUSE")
+OFFLINE = ["--offline", f"--wheelhouse={Path(WHEELHOUSE).absolute()}"] if WHEELHOUSE else []
 # `cpu` rehearses every step on a host without a GPU.
 LEVEL = os.environ.get("LEVEL") or "gpu"
 REPORTS = Path(os.environ.get("REPORTS") or builtin_root() / ".tools/gpu-reports").absolute()
@@ -57,9 +58,7 @@ class Workspace:
         return json.loads(self.run(*words, "--json"))
 
     def build(self, *words):
-        options = ["--builder=direct", "--no-validate"]
-        if WHEELHOUSE:
-            options += ["--offline", f"--wheelhouse={Path(WHEELHOUSE).absolute()}"]
+        options = ["--builder=direct", "--no-validate", *OFFLINE]
         (entry,) = self.json("build", self.cell, *options, *words)
         return entry
 

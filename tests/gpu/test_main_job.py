@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.gpu.conftest import BASE, LEVEL, REPORTS
+from tests.gpu.conftest import BASE, LEVEL, OFFLINE, REPORTS
 from tests.support.registry import RealRegistry
 
 pytestmark = pytest.mark.timeout(3600)
@@ -77,7 +77,7 @@ def test_it_trains_when_installed_from_the_registry(workspace, pushed, registry)
 
 
 def test_it_trains_with_no_image(workspace, pushed, engine):
-    options = ("--workspace=mounted", "--network=none", "--processes=1")
+    options = ("--workspace=mounted", "--network=none", "--processes=1", *OFFLINE)
     assert f"trained on the {LEVEL}" in workspace.run("run", workspace.cell, *options, "train")
     assert engine.inspect(pushed["image"]) is None
 

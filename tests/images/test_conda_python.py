@@ -46,6 +46,7 @@ def own_base(site, engine, target):
     engine.require("build", "--network=none", "--tag", name, str(folder))
     site.target(target, SLIM | {"base": name, "gpus": ["h100"]})
     yield name
+    os.chdir(site.root)
     engine.call("rmi", system_name(site.cell(f"app:{target}").target, "registry"))
 
 

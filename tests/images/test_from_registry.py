@@ -1,11 +1,14 @@
 """`run --registry` and `install --from`, on a host that has no checkout and an empty cache."""
 
+import json
+import shlex
 import subprocess
 
 import pytest
 
 from buildtool.clients.engine.discover import release_of
 from buildtool.core.cache import Cache
+from tests.images.test_conda_python import TRIAL, own_base  # noqa: F401
 from tests.images.test_unbuilt import LISTING
 from tests.launch.conftest import REPOSITORY, SOURCE_RECIPE
 from tests.support.kernels import catalog, publish_source
@@ -22,7 +25,7 @@ LIB = {
 def publish(site, registry, new_cache, monkeypatch):
     """Publishes a project, and leaves the workspace and its cache."""
     monkeypatch.setenv("HF_HOME", str(site.folder / "models"))
-    write_files(site.root / "code", REPOSITORY)
+    write_files(site.root / "code", REPOSITORY | {"__pycache__notes/kept.txt": ""})
     site.wheel("lib", "1.0", files=LIB)
 
     def run(name, *options, recipe="requirements: [lib]"):
@@ -46,6 +49,7 @@ def test_a_published_image_runs_mounted_as_it_does_pulled(site, publish, registr
     engine.call("rmi", "--force", entry["image"], entry["remote"])
     run = ("run", name, "--registry", registry.address, "--network=none", "--no-gpu")
     assert "are for a task" in site.error(*run, "--resume", code=2)
+    assert "needs the recipe" in site.error(*run, "--source", site.root / "code", code=2)
     assert not list(Cache().root.glob("pulled/*"))
 
     assert "reached level gpu" in site.run(*run, "prepare").stderr
@@ -98,7 +102,9 @@ def test_a_zstd_image_installs_with_its_compiled_package_and_no_engine(
     }
     if engine.kind == "docker" and release_of(engine.version) < (23, 0):
         pull = ("pull", entry["id"], "--registry", registry.address)
-        assert f"buildtool run copied --registry {registry.address}" in site.error(*pull, code=3)
+        assert f"buildtool run {entry['id']} --registry {registry.address}" in site.error(
+            *pull, code=3
+        )
 
     no_engine()
     env = site.folder / "my env"
@@ -114,8 +120,43 @@ def test_a_zstd_image_installs_with_its_compiled_package_and_no_engine(
     site.run(*run, "prepare")
     assert site.run(*run, "train").stdout == "one tokens 1\n"
 
+    assert (env / "project/src/__pycache__notes/kept.txt").exists()
+    assert "excludes --wheelhouse" in site.error(*install, "--wheelhouse", site.files, code=2)
+
+    # A recipe of the same name has no say, and the next step keeps to the registry.
+    site.project("copied", "env: {CHANGED: now}")
+    matrix = ("--matrix", site.root / "matrix.yaml")
+    assert "out of date" not in site.run(*run, *matrix, "--", "true").stderr
+    manifest = env / "buildtool/manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"updating": True}))
+    next_step = site.error(*run, code=2).partition("next: buildtool")[2]
+    site.run(*shlex.split(next_step), "--no-validate")
     assert "is up to date" in site.run(*install, "--no-validate").stderr
     write_files(env, {"mine.txt": "kept", "lib/python3.11/site-packages/lib.py": "edited"})
     assert "was damaged" not in site.run(*install, "--no-validate").stderr
     assert subprocess.check_output([env / "bin/tool"], text=True) == "from lib\n"
     assert (env / "mine.txt").read_text() == "kept"
+
+
+@pytest.mark.slow
+def test_an_image_with_run_steps_is_refused_before_its_layers_are_fetched(site, publish, registry):
+    publish("stepped", recipe="run: [touch /etc/mine]")
+    install = ("install", "stepped", "--from", registry.address, "--into=env")
+    error = site.error(*install, code=2)
+    assert "`run` steps" in error and not list(Cache().root.glob("pulled/*"))
+    site.run(*shlex.split(error.split("`buildtool")[1].partition("`")[0]), "--", "cat", "/etc/mine")
+
+
+@pytest.mark.slow
+def test_a_python_from_conda_forge_comes_along(site, own_base, publish, registry, monkeypatch):  # noqa: F811
+    site.wheel("tool", "1.0", files={"tool.py": ""})
+    publish("app", "--builder=direct", recipe="python: '3.12'\nrequirements: [tool]")
+    env = site.folder / "env"
+    site.run("install", "app", "--from", registry.address, "--into", env, "--check=imports")
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    more = "import curses, zoneinfo, sysconfig; curses.setupterm('xterm'); zoneinfo.ZoneInfo('UTC')"
+    more += "; print(sysconfig.get_config_var('INCLUDEPY'))"
+    assert subprocess.check_output([env / "bin/python", "-c", TRIAL + more], text=True).split() == [
+        *(f"{env}/buildtool/python", "/etc/ssl/certs/ca-certificates.crt", "12"),
+        f"{env}/buildtool/python/include/python3.12",
+    ]

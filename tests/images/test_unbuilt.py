@@ -6,6 +6,7 @@ from tests.images.test_live import PATCH, RECIPE, write_code
 from tests.launch.conftest import REPOSITORY, SOURCE_RECIPE
 from tests.support.site import write_files
 
+PACKAGES = "/opt/venv/lib/python3.11/site-packages"
 # The variables, and each file's mode and content. The installers' own notes and bytecode aside.
 LISTING = r"""
 id -u; pwd; env | grep -v '^\(HOSTNAME\|BUILDTOOL_STARTING\|PYTHONPYCACHEPREFIX\)=' | sort
@@ -23,7 +24,9 @@ def models(site, monkeypatch):
 
 def test_a_cell_runs_before_it_is_built_as_it_does_afterwards(site, build, engine, target):
     write_files(site.root / "code", REPOSITORY)
-    site.wheel("lib", "1.0", files={"lib.py": "", "lib-1.0.data/scripts/tool": "#!python\n"})
+    files = {"lib.py": "", "lib-1.0.data/scripts/tool": "#!python\n"}
+    # So many that their folder is mounted whole.
+    site.wheel("lib", "1.0", files=files | {f"big/{n}.txt": "" for n in range(500)})
     site.project("early", SOURCE_RECIPE + "requirements: [lib]\nenv: {MODE: a b}")
     run = ("run", f"early:{target}", "--network=none")
     assert "are for a task" in site.error(*run, "--resume", code=2)
@@ -31,9 +34,14 @@ def test_a_cell_runs_before_it_is_built_as_it_does_afterwards(site, build, engin
 
     assert "its packages are mounted from the cache" in site.run(*run, "prepare").stderr
     write_files(site.root, {"code/model.py": "NAME = 'two'"})
-    assert site.run(*run, "train").stdout == "two tokens 1\n"
+    assert site.run(*run, "--offline", "train").stdout == "two tokens 1\n"
     script = "echo changed >$(python -c 'import lib; print(lib.__file__)')"
     assert "Read-only file system" in site.run(*run, "--", "sh", "-c", script, code=2).stderr
+    mine = write_files(site.folder / "mine", {"note": "seen"})
+    places = ("/opt/project/a/note", "/opt/venv/extra/note", f"{PACKAGES}/big/note")
+    mounts = [f"--mount={mine}/note:{places[0]}", f"--mount={mine}:/opt/venv/extra"]
+    mounts.append(f"--mount={mine}:{PACKAGES}/big")
+    assert site.run(*run, *mounts, "--", "cat", *places).stdout == "seen" * 3
     mounted = site.run(*run, "--", "sh", "-c", LISTING).stdout
     assert engine.inspect(f"localhost/buildtool/early:{target}") is None
     assert not list(site.cache.root.glob("tmp/*"))

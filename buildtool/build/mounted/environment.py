@@ -76,6 +76,8 @@ class Mounter:
     fetcher: Fetcher
     system: Image
     folder: Path
+    # Whether a large package gets a mount of its own, in which nothing else can then be mounted.
+    mounts_packages: bool = True
 
     def base(self, plan: Plan) -> list[str]:
         """Return the options for a plan's base: its Python and its torch."""
@@ -117,7 +119,8 @@ class Mounter:
         else:
             shutil.copytree(self._empty_venv(), venv, symlinks=True, copy_function=hard_link)
         open_modes(venv)
-        for name, source in link_wheels(wheels, plan.target, self.fetcher, venv).items():
+        large = link_wheels(wheels, plan.target, self.fetcher, venv, mounts=self.mounts_packages)
+        for name, source in large.items():
             options.append(read_only_mount(source, f"{_VENV}/{name}"))
         return options
 

@@ -19,11 +19,11 @@ _PACKAGE = re.compile(rf"lib/python{SCHEME.python}/site-packages/\w+(?=/)")
 
 
 def link_wheels(
-    wheels: Sequence[Package], target: Target, fetcher: Fetcher, venv: Path
+    wheels: Sequence[Package], target: Target, fetcher: Fetcher, venv: Path, *, mounts: bool = True
 ) -> dict[str, Path]:
     """Put the wheels' files into an environment. Of two that hold a path, the later one wins.
 
-    The folders of large packages are left empty. Return what to mount on each, by its path.
+    With `mounts`, large packages get empty folders. Return what to mount on each, by its path.
     """
 
     def place_of(name: str) -> str:
@@ -31,19 +31,19 @@ def link_wheels(
 
     files = unpacked_files(wheels, target, fetcher)
     folders = {str(venv)}
-    mounts = {}
+    to_mount = {}
     for package, source in _large_packages(files).items():
         # The empty environment has pip, and a lock may have it too.
-        if not os.path.lexists(venv / place_of(package)):
+        if mounts and not os.path.lexists(venv / place_of(package)):
             _make_folder(f"{venv}/{place_of(package)}", folders)
-            mounts[place_of(package)] = Path(source, package)
+            to_mount[place_of(package)] = Path(source, package)
             files[source] = [name for name in files[source] if not name.startswith(f"{package}/")]
     for source, names in files.items():
         for name in names:
             path = f"{venv}/{place_of(name)}"
             _make_folder(path.rpartition("/")[0], folders)
             hard_link(f"{source}/{name}", path)
-    return mounts
+    return to_mount
 
 
 def _large_packages(files: Mapping[str, Sequence[str]]) -> dict[str, str]:

@@ -12,11 +12,12 @@ from buildtool.audit.cells import audit_on_this_host
 from buildtool.build.mounted.merged import merge
 from buildtool.build.overlay import runtime_files
 from buildtool.build.venv.placing import put_in_place, require_usable, warn_of_system_packages
-from buildtool.build.venv.python import make_empty_venv, make_venv_around_python
+from buildtool.build.venv.python import make_empty_venv, make_venv_around_python, require_plain_path
 from buildtool.build.venv.record import fingerprints
 from buildtool.build.venv.tooling import Tooling
 from buildtool.clients.registry.client import Registry
-from buildtool.clients.registry.images import RemoteImage
+from buildtool.clients.registry.images import RemoteImage, published_name
+from buildtool.clients.registry.layer_files import files_by_layer
 from buildtool.core.cache import Cache, require_space
 from buildtool.core.files import sha256_json
 from buildtool.core.progress import say, step
@@ -36,10 +37,8 @@ _VENV = "opt/venv"
 # What makes a folder an environment. The new one has its own.
 _OF_THE_VENV = re.compile(r"lib64|pyvenv\.cfg|\.lock|bin/(python[\d.]*|[aA]ctivate(\.\w+)?)")
 _SHEBANG = re.compile(rb"#!/opt/venv/bin/python[\d.]*(?=\s)")
-# conda's OpenSSL has the image's path to its CA file compiled in.
-_FIND_AUTHORITIES = (
-    "import os, sys; os.environ.setdefault('SSL_CERT_FILE', sys.base_prefix + '/ssl/cacert.pem')\n"
-)
+_OWN_PYTHON = re.compile(rf"{layout.CONDA_PYTHON}(?![\w.-])".encode())
+_HOSTS_AUTHORITIES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 
 
 def install_published(
@@ -55,31 +54,44 @@ def install_published(
     cell_id = image.labels[layout.CELL_LABEL]
     require_usable(folder, cell_id, image.platform)
     if image.labels.get(layout.ORIGIN_LABEL) == "vendor":
-        raise _only_an_image(remote, "its torch needs the libraries of the vendor's image")
+        raise _only_an_image(registry, remote, "its torch needs the vendor's image")
     with registry.reading(f"the labels of {image.name}"):
         version = image.labels["buildtool.python"]
         if not re.fullmatch(r"3\.\d+", version):
             raise ValueError(f"{version!r} is no version of Python")
-    inputs = sha256_json([image.key, tree_checksum(runtime_files())])
+        origin = {"registry": registry.address.as_typed, "name": published_name(remote)}
+    inputs = sha256_json([image.key, tree_checksum(runtime_files()), origin])
 
     def write(workdir: Path) -> dict[str, str]:
-        members = _fetch(registry, remote, cache)
+        # What can be refused is, before gigabytes are fetched.
+        texts = _overlay_texts(registry, remote)
         with registry.reading(f"the manifest of {image.name}"):
-            texts = {
-                path: Path(members[path[1:]].source).read_text(encoding="utf-8")
-                for path in (layout.MANIFEST, layout.CONSTRAINTS)
-            }
             manifest = json.loads(texts[layout.MANIFEST])
             waivers = [WaiverSpec.model_validate(one) for one in manifest.get("waived", ())]
+            has_python = RECORD_KEY in manifest and manifest[RECORD_KEY]["stack"]["conda"]
         if "protected" in manifest:
-            raise _only_an_image(remote, "its `run` steps may have written anywhere")
+            raise _only_an_image(registry, remote, "its `run` steps may have written anywhere")
+        takes_python = has_python and not python
+        if takes_python:
+            require_plain_path(version, folder)
+        else:
+            make_empty_venv(cell_id, version, workdir, python, offline=False)
 
+        members = _fetch(registry, remote, cache)
+        workdir.mkdir(parents=True, exist_ok=True)
+        require_space((workdir, sum(member.size for member in members.values())))
         tooling = Tooling(folder=folder, workdir=workdir, python=version)
-        _write_environment(members, tooling, python, cell_id)
+        if takes_python:
+            _write_python(members, tooling)
+        contents = _contents(members)
+        with step("copy the packages"):
+            _copy(contents, tooling)
+        (workdir / PROJECT).mkdir(exist_ok=True)
+        tooling.write_spare_packages(None)
         runtime = {f"{layout.TOOL}/lib/{name}": path for name, path in runtime_files().items()}
-        tooling.write(runtime, texts, inputs)
+        tooling.write(runtime, texts, inputs, origin)
         # Links last, so that nothing is written through one.
-        _link(_contents(members), workdir)
+        _link(contents, workdir)
         located = [Located(value=one, where=image.name, folder=folder) for one in waivers]
         audit_on_this_host(cell_id, workdir, catalog, located, cache)
         return fingerprints(workdir, whole_tree(workdir).keys())
@@ -93,11 +105,23 @@ def install_published(
     return venv
 
 
-def _only_an_image(remote: RemoteImage, reason: str) -> InputError:
+def _only_an_image(registry: Registry, remote: RemoteImage, reason: str) -> InputError:
+    name = published_name(remote)
+    plain = " --no-https" if registry.is_plain else ""
     return InputError(
-        f"{remote.image.labels[layout.CELL_LABEL]} cannot be installed: {reason}",
-        next_step=f"run the image itself: `apptainer pull docker://{remote.image.name}`",
+        f"{name} cannot be installed: {reason}",
+        next_step=f"with an engine, `buildtool run {name} --registry {registry.address.as_typed}`; "
+        f"or `apptainer pull{plain} docker://{remote.image.name}`",
     )
+
+
+def _overlay_texts(registry: Registry, remote: RemoteImage) -> dict[str, str]:
+    """Return the image's manifest and constraints, which are in one of its small layers."""
+    wanted = (layout.MANIFEST, layout.CONSTRAINTS)
+    for texts in files_by_layer(registry, remote, wanted):
+        if len(texts) == len(wanted):
+            return texts
+    raise _only_an_image(registry, remote, f"it has no {layout.MANIFEST}")
 
 
 def _fetch(registry: Registry, remote: RemoteImage, cache: Cache) -> dict[str, Member]:
@@ -108,28 +132,27 @@ def _fetch(registry: Registry, remote: RemoteImage, cache: Cache) -> dict[str, M
         ):
             return merge([future.result() for future in futures])
     except UnsplittableError as reason:
-        raise _only_an_image(remote, str(reason)) from reason
+        raise _only_an_image(registry, remote, str(reason)) from reason
 
 
-def _write_environment(
-    members: Mapping[str, Member], tooling: Tooling, python: str | None, cell_id: str
-) -> None:
-    """Make the environment, and copy the files of the packages and the project into it."""
-    workdir = tooling.workdir
-    workdir.parent.mkdir(parents=True, exist_ok=True)
-    require_space((workdir.parent, sum(member.size for member in members.values())))
-    if layout.CONDA_PYTHON[1:] in members and not python:
-        own_python = _below(members, layout.CONDA_PYTHON[1:], PYTHON)
-        _copy(own_python, tooling)
-        _link(own_python, workdir)
-        make_venv_around_python(tooling.python, tooling.folder, workdir)
-        (tooling.site / "buildtool-ssl.pth").write_text(_FIND_AUTHORITIES, encoding="utf-8")
-    else:
-        make_empty_venv(cell_id, tooling.python, workdir, python, offline=False)
-    with step("copy the packages"):
-        _copy(_contents(members), tooling)
-    (workdir / PROJECT).mkdir(exist_ok=True)
-    tooling.write_spare_packages(None)
+def _write_python(members: Mapping[str, Member], tooling: Tooling) -> None:
+    """Copy the image's Python from conda-forge, and make the environment on it."""
+    files = _below(members, layout.CONDA_PYTHON[1:], PYTHON)
+    _copy(files, tooling)
+    home = tooling.folder / PYTHON
+    # As conda does when it installs. In libraries, a longer path has no room.
+    for name, member in files.items():
+        data = (tooling.workdir / name).read_bytes() if member.kind == "file" else b""
+        if b"\0" not in data and _OWN_PYTHON.search(data):
+            (tooling.workdir / name).write_bytes(_OWN_PYTHON.sub(lambda _: bytes(home), data))
+    _link(files, tooling.workdir)
+    make_venv_around_python(tooling.python, tooling.folder, tooling.workdir)
+
+    # OpenSSL and ncurses thus still look in the image's folders, unless a variable says otherwise.
+    authorities = next(filter(os.path.isfile, _HOSTS_AUTHORITIES), f"{home}/ssl/cacert.pem")
+    defaults = {"SSL_CERT_FILE": authorities, "TERMINFO_DIRS": f":{home}/share/terminfo"}
+    lines = [f"import os; os.environ.setdefault{pair!a}\n" for pair in defaults.items()]
+    (tooling.site / "buildtool-defaults.pth").write_text("".join(lines), encoding="ascii")
 
 
 def _contents(members: Mapping[str, Member]) -> dict[str, Member]:
@@ -145,7 +168,7 @@ def _below(members: Mapping[str, Member], top: str, new_top: str) -> dict[str, M
     """Return what lies in one folder under another name. Bytecode is left for Python to write."""
     found = {}
     for path, member in members.items():
-        if path.startswith(f"{top}/") and "/__pycache__" not in path:
+        if path.startswith(f"{top}/") and "/__pycache__/" not in f"{path}/":
             found[f"{new_top}{path.removeprefix(top)}".lstrip("/")] = member
     return found
 

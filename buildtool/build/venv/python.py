@@ -35,14 +35,18 @@ def make_empty_venv(
 def make_venv_with_python(plan: Plan, folder: Path, workdir: Path, fetcher: Fetcher) -> None:
     """Make an environment in `workdir` that will run once its files are moved to `folder`."""
     version = plan.target.stack.python
+    require_plain_path(version, folder)
+    install_python(plan.base.conda, plan.target, fetcher, workdir / PYTHON, str(folder / PYTHON))
+    make_venv_around_python(version, folder, workdir)
+
+
+def require_plain_path(version: str, folder: Path) -> None:
     # The path is written, as it is, into the string literals of Python's own settings.
     if any(character in str(folder) for character in "'\"\\"):
         raise InputError(
             f"Python {version} cannot be installed in {folder}",
             next_step="choose a folder with no quote or backslash in its path",
         )
-    install_python(plan.base.conda, plan.target, fetcher, workdir / PYTHON, str(folder / PYTHON))
-    make_venv_around_python(version, folder, workdir)
 
 
 def make_venv_around_python(version: str, folder: Path, workdir: Path) -> None:

@@ -51,13 +51,18 @@ class Tooling:
         lines += f"../../../{TOOL}/spare\n"
         (self.site / "buildtool.pth").write_text(lines, encoding="utf-8")
 
-    def write(self, copies: Tree, texts: Mapping[str, str], inputs: str) -> None:
-        """Write an overlay's files, given by their paths in an image, for the environment."""
+    def write(self, copies: Tree, texts: Mapping[str, str], inputs: str, origin: Mapping[str, str] | None = None) -> None:
+        """Write an overlay's files, given by their paths in an image, for the environment.
+
+        `origin` has the `registry` and the `name` of the published image that they are from.
+        """
         folder = self.folder
         copy_tree({_relocated(name, Path()): path for name, path in copies.items()}, self.workdir)
 
         manifest = json.loads(texts[layout.MANIFEST])
         manifest["installed"] = {"project": str(folder / PROJECT), "inputs": inputs}
+        if origin:
+            manifest["installed"]["from"] = origin
         manifest["env"] = self._write_constraints(texts[layout.CONSTRAINTS]) | manifest["env"]
         manifest["workdir"] = _relocated(manifest["workdir"], folder)
         if manifest["smoke"] and manifest["smoke"]["script"]:

@@ -28,6 +28,10 @@ __all__ = ["NO_SELINUX_LABEL", "BuildRequest", "Engine"]
 _PLATFORMS = ("linux/amd64", "linux/arm64")
 
 
+class UnseenPullError(HostError):
+    """The engine has pulled an image, and does not show it."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Engine:
     """A Docker or Podman that answers. `find_engine` makes one."""
@@ -111,7 +115,7 @@ class Engine:
         if result.returncode == 0:
             if pulled := self.inspect(name, platform):
                 return pulled
-            raise HostError(
+            raise UnseenPullError(
                 f"{name} has no image for {platform}",
                 detail="Docker before 28.1 cannot tell two platforms under one name apart",
                 next_step="name an image for that platform, by its own digest",

@@ -9,6 +9,7 @@ image goes in parts, each an image of the layers so far, and one is sent while t
 
 import json
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -48,11 +49,14 @@ def load_layers(
     shared = _shared_start(engine, diff_ids)
     try:
         _send(engine, name, config, layers, shared, cache)
+        # The containerd store takes an image that lacks layers, and then does not show it.
+        if not shared or engine.inspect(name):
+            return
     except HostError:
-        # Another program may have removed those layers meanwhile.
         if _shared_start(engine, diff_ids) >= shared:
             raise
-        _send(engine, name, config, layers, 0, cache)
+    # Another program has removed those layers meanwhile.
+    _send(engine, name, config, layers, 0, cache)
 
 
 def _shared_start(engine: Engine, diff_ids: list[str]) -> int:
@@ -94,13 +98,15 @@ def _send(
 
     parts = _parts(name, config, layers, shared)
     pool = ThreadPoolExecutor(2)
+    cancelled = threading.Event()
     try:
         sent: list[Future[None]] = []
         for part in parts:
-            sent.append(pool.submit(_send_part, engine, part, sent[-1:], cache))
+            sent.append(pool.submit(_send_part, engine, part, sent[-1:], cancelled, cache))
         for future in sent:
             future.result()
     finally:
+        cancelled.set()
         pool.shutdown(cancel_futures=True)
         if parts[:-1]:
             engine.call("rmi", *(part.name for part in parts[:-1]))
@@ -131,19 +137,36 @@ def _parts(name: str, config: bytes, layers: Sequence[PlainLayer], shared: int) 
     return [*parts, part(name, config, start, len(layers))]
 
 
-def _send_part(engine: Engine, part: Layout, earlier: Sequence[Future[None]], cache: Cache) -> None:
+def _send_part(
+    engine: Engine,
+    part: Layout,
+    earlier: Sequence[Future[None]],
+    cancelled: threading.Event,
+    cache: Cache,
+) -> None:
     """Hand over a part, which the engine may apply only once the `earlier` one is in."""
+
+    def until_cancelled(chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            if cancelled.is_set():
+                raise KeyboardInterrupt
+            yield chunk
 
     def wait() -> None:
         for future in earlier:
             future.result()
+        if cancelled.is_set():
+            raise KeyboardInterrupt
 
     if engine.kind == "docker" or engine.remote:
-        engine.load(read_ahead(part.chunks(before_end=wait)))
+        engine.load(until_cancelled(read_ahead(part.chunks(before_end=wait))))
         return
     # Podman would copy an archive to disk, and then unpack it into such a folder.
     with cache.scratch() as folder:
         part.write(folder)
+        # Podman 4 would refuse to start if DOCKER_CONFIG names a folder with no such file.
+        (folder / "no-credentials.json").write_bytes(b"{}")
         wait()
-        engine.require("pull", "--quiet", f"dir:{folder}")
+        options = ("--quiet", f"--authfile={folder}/no-credentials.json")
+        engine.require("pull", *options, f"dir:{folder}")
     engine.require("tag", formats.hex_of(formats.digest_of(part.config)), part.name)

@@ -69,5 +69,10 @@ class Address:
         separator = "@" if ":" in reference else ":"
         return f"{self.host}/{self.repository(name)}{separator}{reference}"
 
+    @property
+    def as_typed(self) -> str:
+        """The address for a command line, which needs the scheme if one was given."""
+        return f"{self.scheme}://{self}" if self.scheme else str(self)
+
     def __str__(self) -> str:
         return f"{self.host}/{self.path}".rstrip("/")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from buildtool.clients.registry.client import Manifest, Registry
 from buildtool.formats.oci import formats
+from buildtool.model import layout
 from buildtool.model.image import Image
 
 
@@ -50,6 +51,11 @@ def read_image(registry: Registry, project: str, reference: str) -> RemoteImage 
 
 def layers_of(registry: Registry, remote: RemoteImage) -> list[formats.Json]:
     """Return the descriptors of an image's layers, from the bottom up."""
+    return list(image_manifest(registry, remote)["layers"])
+
+
+def image_manifest(registry: Registry, remote: RemoteImage) -> formats.Json:
+    """Return the manifest that lists an image's layers, which may be inside an index."""
     document = remote.manifest.document
     for entry in document.get("manifests", ()):
         # The index's other entries are attestations.
@@ -58,4 +64,9 @@ def layers_of(registry: Registry, remote: RemoteImage) -> list[formats.Json]:
             if inner is None:
                 raise ValueError("its manifest is gone")
             document = inner.document
-    return list(document["layers"])
+    return dict(document)
+
+
+def published_name(remote: RemoteImage) -> str:
+    """Return the PROJECT:TAG under which one of our images is published."""
+    return f"{remote.project}:{remote.image.labels.get(layout.TAG_LABEL)}"
