@@ -27,6 +27,8 @@ def publish(site, registry, new_cache, monkeypatch):
     monkeypatch.setenv("HF_HOME", str(site.folder / "models"))
     write_files(site.root / "code", REPOSITORY | {"__pycache__notes/kept.txt": ""})
     site.wheel("lib", "1.0", files=LIB)
+    # Podman 4 starts no container while REGISTRY_AUTH_FILE names no file.
+    write_files(site.folder, {"docker/config.json": "{}"})
 
     def run(name, *options, recipe="requirements: [lib]"):
         site.project(name, SOURCE_RECIPE + recipe)

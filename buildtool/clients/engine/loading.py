@@ -164,7 +164,7 @@ def _send_part(
     # Podman would copy an archive to disk, and then unpack it into such a folder.
     with cache.scratch() as folder:
         part.write(folder)
-        # Podman 4 would refuse to start if DOCKER_CONFIG names a folder with no such file.
+        # Podman 4 would refuse if REGISTRY_AUTH_FILE names no file, though it needs none here.
         (folder / "no-credentials.json").write_bytes(b"{}")
         wait()
         options = ("--quiet", f"--authfile={folder}/no-credentials.json")
