@@ -33,9 +33,11 @@ tasks:
 """
 WHERE = """
 import runpy
+from pathlib import Path
+
 import torch
 
-runpy.run_path("/opt/project/scripts/smoke.py", run_name="__main__")
+runpy.run_path(str(Path(__file__).with_name("smoke.py")), run_name="__main__")
 print("trained on the", "gpu" if torch.cuda.is_initialized() else "cpu")
 """
 
