@@ -26,6 +26,7 @@ CELL = "pytorch:cuda12.8"
 # A second project on that stack, with one more pin.
 SECOND = "app:cuda12.8"
 PINS = ("4.66.1", "4.66.2")
+_WHEELS = "context/base/install/wheels/*"
 _MATRIX = "version: 1\nextends: builtin\nprojects: [pytorch, app]\n"
 
 
@@ -48,12 +49,12 @@ class Bench:
     engines: dict[str, Engine]
     system: str
 
-    def timed(self, label: str, *commands: Sequence[str | Path]) -> Time:
-        """Run commands, with the wheels in the page cache and nothing left to write before them."""
-        for wheel in self.folder.glob("context/base/install/wheels/*"):
-            with wheel.open("rb") as source, Path(os.devnull).open("wb") as sink:
-                shutil.copyfileobj(source, sink, 1 << 20)
+    def timed(self, label: str, *commands: Sequence[str | Path], inputs: str = _WHEELS) -> Time:
+        """Run commands, with nothing left to write and the files `inputs` in the page cache."""
         os.sync()
+        for path in self.folder.glob(inputs):
+            with path.open("rb") as source, Path(os.devnull).open("wb") as sink:
+                shutil.copyfileobj(source, sink, 1 << 20)
         taken = Time(*measure([[str(word) for word in command] for command in commands], 1))
         print(f"  {label}: {taken.seconds:.1f} s, {taken.memory:.0f} MB", flush=True)
         return taken

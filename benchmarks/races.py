@@ -10,6 +10,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from benchmarks import peers
@@ -104,11 +105,12 @@ def fresh_host(bench: Bench) -> Rows:
         run(*TOOL, "publish", CELL, "--registry", registry, "--allow=imports")
         bench.empty(bench.engines["Docker"])
         run(*TOOL, "cache", "prune")
+        timed = partial(bench.timed, inputs="registry/**/data")
         with bench.bare(engine):
-            peer = bench.timed("peer", peers.import_in(engine, f"{registry}/{CELL}"))
+            peer = timed("peer", peers.import_in(engine, f"{registry}/{CELL}"))
         with bench.bare(engine), tempfile.TemporaryDirectory(dir=bench.folder) as cache:
             command = _run(engine, CELL, "--registry", registry)
-            ours = bench.timed("run", ["env", f"BUILDTOOL_CACHE={cache}", *command])
+            ours = timed("run", ["env", f"BUILDTOOL_CACHE={cache}", *command])
     yield "`run --registry`", ours, peer
 
 
