@@ -7,7 +7,7 @@ from html import escape
 from scripts.evidence import Report, device_names, read_report
 from scripts.generated import ROOT, write_or_check
 
-REPORT = ROOT / "evidence/pytorch-cuda13.0-own-base-h100.json"
+REPORT = ROOT / "evidence/pytorch-cuda13.0-own-base-h200.json"
 PICTURE = ROOT / "docs/pictures/report.svg"
 SHOWN_CHECKS = ("driver", "matmul", "tflops", "bandwidth", "smoke", "resume")
 
