@@ -61,7 +61,7 @@ def resolve_roughly(
         left_out = removed | skipped
         wanted = _without(requirements, left_out)
         try:
-            with step("ask the index what the requirements bring"):
+            with step(f"ask the index what the requirements bring on {target.name}"):
                 releases = uv.resolve(
                     wanted if torch is None else [*wanted, f"torch{torch}"],
                     target,
