@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
+from buildtool.build.system import Systems
 from buildtool.core.files import sha256_file
 from tests.support.packages import make_sdist
 from tests.support.site import VENDOR, write_files
@@ -129,9 +130,8 @@ def test_two_builds_at_once_make_one_image(site):
 
 def test_staged_contexts_build_without_the_tool(site, build, engine, inside, target):
     site.project("app", "env: {BY: hand}")
-    listed = engine.require("images", "--format", "{{.Repository}}:{{.Tag}}").split()
-    systems = (n for n in listed if "/system:" in n and n.endswith(("-registry", "-bootstrap")))
-    system = f"--build-arg=SYSTEM={next(systems)}"
+    layer = Systems(engine=engine, cache=site.cache).provide(site.cell(f"app:{target}").target)
+    system = f"--build-arg=SYSTEM={layer.name}"
     for line in site.run("render", "--out", "staged").stdout.splitlines():
         command = [engine.program, *shlex.split(line)[1:], system, "--network=none"]
         subprocess.run(command, env=os.environ | {"DOCKER_BUILDKIT": "1"}, check=True)
