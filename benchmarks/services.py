@@ -67,7 +67,7 @@ def empty_registry(folder: Path) -> Iterator[str]:
 def private_engine(name: str, folder: Path) -> Iterator[Engine]:
     """Start one of the engines that the tests know, with its storage in `folder`."""
     recipe = engines.ENGINES[name]
-    programs = ROOT / ".tools/engines" / name
+    programs = (ROOT / ".tools/engines" / name).resolve()
     engines.fetch(recipe, programs)
     folder.mkdir()
     for origin in ("conda", "debian"):

@@ -5,6 +5,7 @@ The direct builder and the registry client are imported late, since a rebuild mu
 
 import os
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -110,7 +111,7 @@ class ImageBuilder:
         return BuiltImage(image=self._dockerfile.build(plan))
 
     def _build_directly(self, plan: Plan) -> BuiltImage:
-        from buildtool.build.direct.outputs import load_image, write_archive
+        from buildtool.build.direct.outputs import EngineOutput, write_archive
         from buildtool.clients.registry.push import LayerSender
 
         options = self.options
@@ -123,11 +124,19 @@ class ImageBuilder:
         if self.destination:
             sender = LayerSender(shelf=self.destination, project=plan.cell.project)
 
-        built = self._direct.build(plan, sender, needed_here=bool(engine or options.archive))
-        if options.archive:
-            write_archive(built.image, name, options.archive, cache)
-        if engine:
-            return BuiltImage(image=load_image(built.image, name, engine, cache), direct=built)
+        with ExitStack() as stack:
+            output = None
+            if engine:
+                platform = plan.target.stack.platform
+                output = EngineOutput(
+                    engine=engine, name=name, platform=platform, cache=cache, stack=stack
+                )
+            needed_here = bool(engine or options.archive)
+            built = self._direct.build(plan, sender, needed_here=needed_here, output=output)
+            if options.archive:
+                write_archive(built.image, name, options.archive, cache)
+            if output:
+                return BuiltImage(image=output.finish(built.image), direct=built)
         if not goes_elsewhere:
             say("the layers are in the cache; --archive FILE or --push REGISTRY gets the image out")
         return BuiltImage(image=built.image.named(name), direct=built)

@@ -8,12 +8,15 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 from urllib.request import getproxies, proxy_bypass
 
 import certifi
+import httpcore
 import httpx
 
 from buildtool import __version__
 from buildtool.errors import HostError
 
 TRANSIENT_STATUSES = (408, 425, 429, 500, 502, 503, 504)
+# Each read costs 70 µs in Python whatever its size, and httpx has no setting for the size.
+httpcore.HTTP11Connection.READ_NUM_BYTES = 512 << 10
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,14 +6,17 @@ import json
 import os
 import secrets
 import shutil
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from buildtool.core.os_errors import writing_to
 
 # Marks a file that is still being written. It is unusual, so that no user's file matches.
 DRAFT_SUFFIX = ".buildtool-draft"
+_LARGE_FILE = 8 << 20
 
 
 def sha256_file(path: Path) -> str:
@@ -52,9 +55,30 @@ def start_writeback(path: Path | str, size: int) -> None:
 
     Starting a container waits for all that is unwritten on the engine's file system.
     """
-    if size > 8 << 20 and hasattr(os, "posix_fadvise"):
-        with Path(path).open("rb") as stream:
+
+    def advise(stream: IO[bytes]) -> None:
+        with stream, suppress(OSError):
             os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+    if size > _LARGE_FILE and hasattr(os, "posix_fadvise"):
+        # In a thread, since the call blocks while the disk's queue is full.
+        stream = Path(path).open("rb")  # noqa: SIM115 (the thread closes it)
+        threading.Thread(target=advise, args=[stream], daemon=True).start()
+
+
+def write_through(out: IO[bytes], chunks: Iterable[bytes | memoryview]) -> None:
+    """Write to a file, and have Linux store it and free its memory while it grows.
+
+    A gigabyte that is stored all at once stalls every other use of the disk for seconds.
+    """
+    pending = 0
+    for chunk in chunks:
+        pending += out.write(chunk)
+        if pending > 2 * _LARGE_FILE:
+            start_writeback(out.name, pending)
+            pending = 0
+    out.flush()
+    start_writeback(out.name, pending)
 
 
 def remove_drafts(path: Path) -> None:

@@ -1,14 +1,16 @@
 """Adapters between files and iterators of chunks."""
 
 import io
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
 CHUNK = 1 << 20
 
 
-class _Chunks(io.RawIOBase):
+class ChunkReader(io.RawIOBase):
+    """A file that reads chunks. It can tell its position, but not seek."""
+
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self._chunks = filter(None, chunks)
         self._left = memoryview(b"")
@@ -20,23 +22,29 @@ class _Chunks(io.RawIOBase):
     def tell(self) -> int:
         return self._position
 
+    def slices(self, size: int) -> Iterator[memoryview]:
+        """Yield the next `size` bytes without copying them, or all that are left."""
+        while size:
+            self._left = self._left or memoryview(next(self._chunks, b""))
+            if not self._left:
+                return
+            taken = self._left[:size]
+            self._left = self._left[size:]
+            self._position += len(taken)
+            size -= len(taken)
+            yield taken
+
     def readinto(self, buffer: Any) -> int:
         filled = 0
-        while filled < len(buffer):
-            self._left = self._left or memoryview(next(self._chunks, b""))
-            size = min(len(buffer) - filled, len(self._left))
-            if not size:
-                break
-            buffer[filled : filled + size] = self._left[:size]
-            self._left = self._left[size:]
-            filled += size
-        self._position += filled
+        for taken in self.slices(len(buffer)):
+            buffer[filled : filled + len(taken)] = taken
+            filled += len(taken)
         return filled
 
 
 def as_file(chunks: Iterable[bytes]) -> io.BufferedReader:
-    """Return a file that reads the chunks. It can tell its position, but not seek."""
-    return io.BufferedReader(_Chunks(chunks), 64 << 10)
+    """Return a buffered file that reads the chunks."""
+    return io.BufferedReader(ChunkReader(chunks), 64 << 10)
 
 
 def chunks_of(stream: IO[bytes]) -> Generator[bytes, None, None]:

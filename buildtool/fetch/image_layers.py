@@ -32,10 +32,11 @@ _RECORD = "layer.json"
 # Torch's layers unpack to 1.8 times their size with gzip, and to 2.1 times with zstd.
 _GROWTH = 2.1
 # At least so many at once, since a download waits for the network, and at most so many.
-_FEWEST_AT_ONCE = 4
+_FEWEST_AT_ONCE = 3
 _MOST_AT_ONCE = 12
 # Debian, its packages and the empty environment.
 _SYSTEM_LAYERS = 3
+_SMALL_LAYER = 32_000_000
 _SECONDS_TO_STOP = 3
 _UNREADABLE: tuple[type[Exception], ...] = (tarfile.TarError, OverflowError, *UNPACK_ERRORS)
 
@@ -60,20 +61,27 @@ def unpacking(
         missing = [one["size"] for one, diff_id in layers if not _folder(diff_id, cache).exists()]
         require_space((cache.folder(SECTION), int(_GROWTH * sum(missing))))
     unpacker = _Unpacker(registry=registry, project=remote.project, cache=cache)
-    pool = ThreadPoolExecutor(min(max(os.cpu_count() or 1, _FEWEST_AT_ONCE), _MOST_AT_ONCE))
+    # Many small files keep the interpreter's lock busy, and a large one the cores and the network.
+    # So the small layers go one at a time, beside the large ones.
+    for_large = ThreadPoolExecutor(min(max(os.cpu_count() or 1, _FEWEST_AT_ONCE), _MOST_AT_ONCE))
+    for_small = ThreadPoolExecutor(1)
     futures: dict[int, Future[UnpackedLayer]] = {}
     try:
-        # The system's first, for the engine. Then the largest, or one would be left to the end.
-        positions = list(range(len(layers)))
-        positions[_SYSTEM_LAYERS:] = sorted(
-            positions[_SYSTEM_LAYERS:], key=lambda position: -layers[position][0]["size"]
-        )
-        futures = {place: pool.submit(unpacker.provide, *layers[place]) for place in positions}
+        # The system's first, since the engine must then load them.
+        for position, layer in enumerate(layers[:_SYSTEM_LAYERS]):
+            futures[position] = for_large.submit(unpacker.provide, *layer)
+        for_small.submit(wait, list(futures.values()))
+        # Then the largest, or one of them would be left to the end.
+        sizes = {place: layers[place][0]["size"] for place in range(len(futures), len(layers))}
+        for position in sorted(sizes, key=lambda place: -sizes[place]):
+            pool = for_small if sizes[position] < _SMALL_LAYER else for_large
+            futures[position] = pool.submit(unpacker.provide, *layers[position])
         yield [futures[position] for position in range(len(layers))]
     finally:
         unpacker.cancelled.set()
         # Each worker removes its draft, but one may be stuck on a stalled connection.
-        pool.shutdown(wait=False, cancel_futures=True)
+        for pool in (for_large, for_small):
+            pool.shutdown(wait=False, cancel_futures=True)
         wait([one for one in futures.values() if not one.cancelled()], _SECONDS_TO_STOP)
 
 

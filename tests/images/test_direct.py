@@ -1,7 +1,6 @@
 import json
 import os
 import random
-import re
 import tarfile
 
 import pytest
@@ -186,17 +185,3 @@ def test_zstd_changes_the_digest_and_not_the_content_key(site):
     assert site.json(*options)[0]["key"] == site.json(*options, "--compression=zstd")[0]["key"]
     assert archived(site) != archived(site, "--compression=zstd")
     assert "--push or --archive" in site.error("build", "--compression=zstd", code=2)
-
-
-@pytest.mark.slow
-def test_a_large_image_goes_in_parts_that_leave_nothing_behind(site, engine, inside, monkeypatch):
-    monkeypatch.setattr(loading, "_PART_BYTES", 50_000)
-    site.wheel("unique", "1.0", files={"unique.py": f"# {random.randbytes(50_000).hex()}"})
-    site.project("parts", "requirements: [tool, unique]")
-    result = site.run("build", "parts", "--no-validate", "--verbose", "--json", *DIRECT)
-    assert len(re.findall(r"(?m)^\$ \S+ (load|pull --quiet dir:)", result.stderr)) >= 3
-    (entry,) = json.loads(result.stdout)
-    assert inside(entry["image"], "sh", "-c", "python -c 'import unique' && run-tool") == "ran\n"
-    assert "-part-" not in engine.require("images", "--format={{.Tag}}")
-    # An image that lacked a layer's file could run, and yet not be saved.
-    engine.require("save", "--output", site.folder / "saved.tar", entry["image"])

@@ -1,13 +1,14 @@
 """The direct builder, which writes a cell's contents as layers.
 
-Layers are packed and uploaded while other wheels download and while the audit runs. They have no
-name until there is a manifest, and that is made only from contents that have passed the audit.
+Layers are packed, uploaded and loaded while other wheels download and while the audit runs. The
+image gets its name from a manifest, and that is made only from contents that have passed the audit.
 """
 
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 from buildtool.build.contents import Contents, Draft
 from buildtool.build.direct.bytecode import Compiler, CondaPython, Python, system_python
@@ -15,6 +16,7 @@ from buildtool.build.direct.configuration import image_settings
 from buildtool.build.direct.finished import Finished, image_inputs
 from buildtool.build.direct.jobs import layer_jobs, zstd_jobs
 from buildtool.build.direct.layers import LayerMaker
+from buildtool.build.direct.outputs import EngineOutput
 from buildtool.build.direct.records import Record
 from buildtool.build.direct.schedule import Job, Schedule
 from buildtool.build.direct.store import LayerStore
@@ -58,10 +60,18 @@ class DirectBuilder:
     compile_kernels: Callable[[Plan], None] | None = None
     compression: Compression = "gzip"
 
-    def build(self, plan: Plan, sender: LayerSender | None, *, needed_here: bool) -> Built:
+    def build(
+        self,
+        plan: Plan,
+        sender: LayerSender | None,
+        *,
+        needed_here: bool,
+        output: EngineOutput | None = None,
+    ) -> Built:
         """Make the cell's image. A `sender` uploads its layers, but not its manifest.
 
         Unless the image is `needed_here`, a layer that the registry has is not made again.
+        The `output` is started on the layers, and the caller finishes it.
         """
         refuse_steps(plan.cell, "the direct builder", "build it with --builder dockerfile")
         cache = self.fetcher.cache
@@ -83,7 +93,7 @@ class DirectBuilder:
                     return _assemble(plan, system, layers, last.labels)
 
         with cache.scratch() as folder, ExitStack() as stack:
-            writer = _ImageWriter(self, Schedule(store, sender, self.jobs), stack, system)
+            writer = _ImageWriter(self, Schedule(store, sender, self.jobs), stack, system, output)
             hooks = Hooks(on_draft=writer.start, on_download=writer.schedule.write_ready)
             contents = prepare(
                 plan, self.fetcher, folder, overlay=overlay, sandbox=self.sandbox, hooks=hooks
@@ -135,8 +145,14 @@ class _ImageWriter:
     _ready: tuple[Layer, ...] = ()
 
     def __init__(
-        self, builder: DirectBuilder, schedule: Schedule, stack: ExitStack, system: Record | None
+        self,
+        builder: DirectBuilder,
+        schedule: Schedule,
+        stack: ExitStack,
+        system: Record | None,
+        output: EngineOutput | None,
     ) -> None:
+        self._output = output
         self._provided = system
         self.schedule = schedule
         self._builder = builder
@@ -155,7 +171,9 @@ class _ImageWriter:
             self._ready = self._system.layers
         for layer in self._ready:
             self.schedule.send(layer, lambda: REPOSITORY)
-        self.schedule.start(self._jobs)
+        unwritten = self.schedule.start(self._jobs, bottom_up=self._output is not None)
+        if self._output:
+            self._output.start(chain(self._ready, self.schedule.in_order(self._jobs)), unwritten)
         return self.schedule.needs()
 
     @property

@@ -1,18 +1,24 @@
 """Getting a directly built image out of the cache: into an archive, or into the engine."""
 
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from buildtool.clients.engine import Engine
-from buildtool.clients.engine.loading import PlainLayer, load_layers
+from buildtool.clients.engine import Engine, parts
+from buildtool.clients.engine.loading import load_layers, loading_ahead, require_room
 from buildtool.core.cache import Cache, require_space
 from buildtool.core.files import write_chunks
 from buildtool.core.progress import say, step
-from buildtool.errors import CheckError
+from buildtool.errors import CheckError, HostError
 from buildtool.formats.oci.archive import archive_chunks
 from buildtool.formats.oci.image import OciImage
 from buildtool.formats.oci.layer import Layer
 from buildtool.model.image import Image
+
+# Torch's wheels unpack to 1.8 times their size.
+_GROWTH = 2
 
 
 def write_archive(image: OciImage, name: str, path: Path, cache: Cache) -> None:
@@ -42,6 +48,37 @@ def load_image(image: OciImage, name: str, engine: Engine, cache: Cache) -> Imag
     return found
 
 
-def _plain(layer: Layer, cache: Cache) -> PlainLayer:
+@dataclass(kw_only=True)
+class EngineOutput:
+    """Loads an image, beginning while its layers are written. Closing `stack` cleans up."""
+
+    engine: Engine
+    name: str
+    platform: str
+    cache: Cache
+    stack: ExitStack
+    _wait: Callable[[], None] | None = field(default=None, init=False)
+
+    def start(self, layers: Iterable[Layer], wheel_bytes: int) -> None:
+        """Begin to send the layers, if so many bytes of wheels make that worth while."""
+        if wheel_bytes < parts.PART_BYTES:
+            return
+        try:
+            require_room(self.engine, _GROWTH * wheel_bytes)
+        except HostError:
+            # That was an estimate. `finish` decides, by the true size of what the engine lacks.
+            return
+        plain = (_plain(layer, self.cache) for layer in layers)
+        loading = loading_ahead(self.engine, self.name, self.platform, plain, self.cache)
+        self._wait = self.stack.enter_context(loading)
+
+    def finish(self, image: OciImage) -> Image:
+        if self._wait:
+            with step(f"load the lower layers of {self.name}"):
+                self._wait()
+        return load_image(image, self.name, self.engine, self.cache)
+
+
+def _plain(layer: Layer, cache: Cache) -> parts.PlainLayer:
     size = layer.plain_size or sum(map(len, layer.read_plain(cache)))
-    return PlainLayer(diff_id=layer.diff_id, size=size, read=partial(layer.read_plain, cache))
+    return parts.PlainLayer(diff_id=layer.diff_id, size=size, read=partial(layer.read_plain, cache))

@@ -1,6 +1,7 @@
 """Keeping downloads, layer writers, bytecode compilers and uploads all going at once."""
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Self
@@ -41,6 +42,9 @@ class Schedule:
         self.compilers = ThreadPoolExecutor(jobs)
         self._layers: dict[str, Layer] = {}
         self._waiting: list[Job] = []
+        # Signals a new layer, or that no more will come.
+        self._progress = threading.Condition()
+        self._has_ended = False
         # The work under way. The upload of a shared layer has its job, for the record after it.
         self._work: dict[Future[None], Job | None] = {}
 
@@ -48,6 +52,9 @@ class Schedule:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        with self._progress:
+            self._has_ended = True
+            self._progress.notify_all()
         if error and self._sender:
             self._sender.cancelled.set()
         # An interrupt does not wait: nothing half-written has a name in the cache.
@@ -55,8 +62,11 @@ class Schedule:
         for pool in (self._writers, self.compilers, self._network):
             pool.shutdown(wait=should_wait, cancel_futures=True)
 
-    def start(self, jobs: Sequence[Job]) -> None:
-        """Look for each job's layer, and start writing the others whose wheels are there."""
+    def start(self, jobs: Sequence[Job], *, bottom_up: bool = False) -> int:
+        """Look for each job's layer, and start writing the others whose wheels are there.
+
+        Return the size of the wheels of all those others. An engine takes layers `bottom_up`.
+        """
 
         def find(job: Job) -> Layer | None:
             return self._store.find(job.key, job.wheels, shared=job.shared)
@@ -68,9 +78,22 @@ class Schedule:
                 self._done(job, layer)
             else:
                 self._waiting.append(job)
-        # The largest first, or the last of them would be left to run on one core alone.
-        self._waiting.sort(key=lambda job: -sum(wheel.size for wheel in job.needs))
+        if not bottom_up:
+            # The largest first, or the last of them would be left to run on one core alone.
+            self._waiting.sort(key=lambda job: -sum(wheel.size for wheel in job.needs))
+        size = sum({wheel.sha256: wheel.size for wheel in self.needs()}.values())
         self.write_ready()
+        return size
+
+    def in_order(self, jobs: Sequence[Job]) -> Iterator[Layer]:
+        """Yield the jobs' layers, waiting for each. Stop at one that will never be written."""
+        for job in jobs:
+            with self._progress:
+                while job.key not in self._layers:
+                    if self._has_ended:
+                        return
+                    self._progress.wait()
+            yield self._layers[job.key]
 
     def needs(self) -> list[Package]:
         """Return the wheels of the layers that cannot be written yet."""
@@ -112,7 +135,9 @@ class Schedule:
         self._done(job, self._store.make(job.key, job.wheels, job.write, shared=job.shared))
 
     def _done(self, job: Job, layer: Layer) -> None:
-        self._layers[job.key] = layer
+        with self._progress:
+            self._layers[job.key] = layer
+            self._progress.notify_all()
         sender = self._sender
         if sender and job.shared:
             self.send(layer, lambda: pushed_to(job.key, sender), job)

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from buildtool.clients.engine import Engine
-from buildtool.clients.engine.loading import PlainLayer, load_layers
+from buildtool.clients.engine.loading import load_layers
+from buildtool.clients.engine.parts import PlainLayer
 from buildtool.core.cache import Cache
 from buildtool.fetch.image_layers import UnpackedLayer
 from buildtool.formats.oci import formats

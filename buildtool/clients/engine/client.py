@@ -158,7 +158,16 @@ class Engine:
         return self.image(name)
 
     def load(self, archive: Iterable[bytes]) -> None:
-        self._feed(["load"], archive)
+        # Imported here: a rebuild loads nothing, and must start quickly.
+        from buildtool.clients.engine import daemon
+
+        socket = daemon.find_socket(self.program) if self.kind == "docker" else None
+        if socket is None:
+            self._feed(["load"], archive)
+            return
+        problem = daemon.load(socket, archive)
+        if problem is not None:
+            raise self.failure("load", problem)
 
     def _feed(self, arguments: Sequence[str], archive: Iterable[bytes]) -> None:
         """Run a command that reads an archive from its standard input."""

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
-from buildtool.core.files import start_writeback
-from buildtool.core.streams import CHUNK, as_file
+from buildtool.core.files import write_through
+from buildtool.core.streams import CHUNK, ChunkReader
 
 TOP = "opt"
 REST = "rest.tar"
@@ -48,7 +48,7 @@ class Split:
 
 def split_layer(plain: Iterable[bytes], folder: Path) -> Split:
     """Write the two parts of a tar file into `folder`. All of `plain` is read."""
-    stream = as_file(plain)
+    stream = ChunkReader(plain)
     members: list[Member] = []
     # Not tarfile's stream mode, which copies every byte several times.
     with tarfile.TarFile(fileobj=stream) as layer, (folder / REST).open("wb") as out:
@@ -85,7 +85,9 @@ def _require_splittable(entry: tarfile.TarInfo, path: str) -> None:
         raise UnsplittableError(f"/{path} is a special or a set-id file")
 
 
-def _take(entry: tarfile.TarInfo, path: str, stream: IO[bytes], folder: Path, name: str) -> Member:
+def _take(
+    entry: tarfile.TarInfo, path: str, stream: ChunkReader, folder: Path, name: str
+) -> Member:
     if entry.isdir():
         return Member(path, "folder")
     if entry.issym():
@@ -96,22 +98,18 @@ def _take(entry: tarfile.TarInfo, path: str, stream: IO[bytes], folder: Path, na
     mode = 0o755 if entry.mode & 0o100 else 0o644
     time = int(entry.mtime)
     with open(f"{folder}/{name}", "wb") as out:  # noqa: PTH123 (Path is slower)
-        out.writelines(_content(entry, stream))
-        out.flush()
+        write_through(out, _content(entry, stream))
         os.fchmod(out.fileno(), mode)
         os.utime(out.fileno(), (time, time))
-    start_writeback(out.name, entry.size)
     return Member(path, "file", mode, name, entry.size, time)
 
 
-def _content(entry: tarfile.TarInfo, stream: IO[bytes]) -> Iterable[bytes]:
-    left = entry.size if entry.isreg() else 0
-    while left:
-        chunk = stream.read(min(left, CHUNK))
-        if not chunk:
-            raise tarfile.ReadError(f"{entry.name} is cut short")
-        left -= len(chunk)
-        yield chunk
+def _content(entry: tarfile.TarInfo, stream: ChunkReader) -> Iterable[memoryview]:
+    size = entry.size if entry.isreg() else 0
+    end = stream.tell() + size
+    yield from stream.slices(size)
+    if stream.tell() != end:
+        raise tarfile.ReadError(f"{entry.name} is cut short")
 
 
 class _Rest:
@@ -121,7 +119,7 @@ class _Rest:
         self._out = out
         self._hash = hashlib.sha256()
 
-    def add(self, entry: tarfile.TarInfo, stream: IO[bytes]) -> None:
+    def add(self, entry: tarfile.TarInfo, stream: ChunkReader) -> None:
         self._write(entry.tobuf(tarfile.PAX_FORMAT))
         for chunk in _content(entry, stream):
             self._write(chunk)
@@ -132,6 +130,6 @@ class _Rest:
             self._write(bytes(2 * tarfile.BLOCKSIZE))
         return f"sha256:{self._hash.hexdigest()}"
 
-    def _write(self, data: bytes) -> None:
+    def _write(self, data: bytes | memoryview) -> None:
         self._hash.update(data)
         self._out.write(data)
