@@ -14,6 +14,8 @@ from buildtool.model import layout
 from buildtool.model.image import Image
 from buildtool.model.plan import Plan, base_image
 
+_WORTH_A_LAYER = 200_000_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class BaseImages:
@@ -39,14 +41,19 @@ class BaseImages:
             current = build.find_current(inputs, system)
             if current:
                 return current
-            stage.stage_base(plan, self.fetcher, context)
+            stage.stage_base(plan, self.fetcher, context, in_halves=self._gains_by_halves(plan))
             labels = {layout.INPUTS_LABEL: inputs}
             if plan.target.is_vendor:
                 labels |= {layout.ORIGIN_LABEL: "vendor", layout.SYSTEM_BASE_LABEL: system.name}
                 arguments = {"BASE": system.name}
             else:
                 arguments = {"SYSTEM": system.name}
-            return build.run(context, arguments, labels)
+            return build.run(context, arguments, labels, keeps_steps=False)
+
+    def _gains_by_halves(self, plan: Plan) -> bool:
+        """Docker packs and hashes all new layers at once, each on one core. Podman takes turns."""
+        sizes = [wheel.size for wheel in plan.base.packages]
+        return self.engine.kind == "docker" and sum(sizes) - max(sizes, default=0) > _WORTH_A_LAYER
 
     def _build_of(self, plan: Plan) -> EngineBuild:
         name = base_image(plan.target)

@@ -53,7 +53,14 @@ class EngineBuild:
             finally:
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def run(self, context: Path, arguments: Mapping[str, str], labels: Mapping[str, str]) -> Image:
+    def run(
+        self,
+        context: Path,
+        arguments: Mapping[str, str],
+        labels: Mapping[str, str],
+        *,
+        keeps_steps: bool = True,
+    ) -> Image:
         request = BuildRequest(
             context=context,
             tag=self.name,
@@ -61,6 +68,7 @@ class EngineBuild:
             log=build_log(self.fetcher.cache, self.name),
             arguments=arguments,
             labels=labels,
+            keeps_steps=keeps_steps,
         )
         try:
             with step(f"build {self.name}"):

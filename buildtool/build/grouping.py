@@ -45,6 +45,15 @@ def group_wheels(base: Sequence[Package], own: Sequence[Package]) -> list[Group]
     return groups
 
 
+def halves(wheels: Sequence[Package]) -> tuple[list[Package], list[Package]]:
+    """Share wheels between two layers of about the same size."""
+    both: tuple[list[Package], list[Package]] = ([], [])
+    for wheel in sorted(wheels, key=lambda wheel: (-wheel.size, wheel.name)):
+        smaller = min(both, key=lambda half: sum(one.size for one in half))
+        smaller.append(wheel)
+    return both
+
+
 def _group(wheels: Sequence[Package]) -> Group:
     title = ", ".join(f"{wheel.name} {wheel.version}" for wheel in wheels)
     return Group(title=title, wheels=tuple(wheels))

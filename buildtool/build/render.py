@@ -20,10 +20,15 @@ def render(template: str, **values: object) -> str:
     return render_template(template, layout=layout, run_steps=run_steps, **values)
 
 
-def base_dockerfile(target: Target, without: Sequence[str] = ()) -> str:
-    """Render a target's base, leaving the system packages in `without` out of it."""
+def base_dockerfile(
+    target: Target, without: Sequence[str] = (), locks: Sequence[str] = ("pylock.toml",)
+) -> str:
+    """Render a target's base, leaving the system packages in `without` out of it.
+
+    Each of the staged `locks` is installed in a step of its own.
+    """
     kind = "vendor" if target.is_vendor else "slim"
-    return render(f"{kind}.Dockerfile.j2", target=target, without=without)
+    return render(f"{kind}.Dockerfile.j2", target=target, without=without, locks=locks)
 
 
 def cell_dockerfile(cell: Cell) -> str:

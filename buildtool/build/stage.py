@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from buildtool.build.contents import Contents
-from buildtool.build.grouping import LARGE
+from buildtool.build.grouping import LARGE, halves
 from buildtool.build.mounts import pin_mounts
 from buildtool.build.overlaps import Overlap, find_overlaps, warn_of_overlaps
 from buildtool.build.overlay import Overlay, make_overlay
@@ -63,15 +63,20 @@ def stage_scripts(dockerfile: str, folder: Path) -> None:
     pin_mounts(folder)
 
 
-def stage_base(plan: Plan, fetcher: Fetcher, folder: Path) -> None:
-    """Stage the whole context of the plan's base image."""
+def stage_base(plan: Plan, fetcher: Fetcher, folder: Path, *, in_halves: bool = False) -> None:
+    """Stage the whole context of the plan's base image. Its wheels may go `in_halves`."""
     stage_scripts(base_dockerfile(plan.target), folder)
     if plan.base.conda:
         python = fetch_image_python(plan.base.conda, plan.target, fetcher)
         copy_tree(whole_tree(python), folder / "python")
         open_modes(folder / "python")
     if not plan.target.is_vendor:
-        stage_wheels(plan, plan.base.packages, fetcher, folder)
+        wheels = stage_wheels(plan, plan.base.packages, fetcher, folder)
+        if in_halves:
+            locks = {f"pylock.{n}.toml": half for n, half in enumerate(halves(wheels), start=1)}
+            for name, half in locks.items():
+                _write_lock(plan, half, folder / "install" / name)
+            stage_scripts(base_dockerfile(plan.target, locks=list(locks)), folder)
 
 
 def stage_project(plan: Plan, overlay: Overlay, fetcher: Fetcher, folder: Path) -> None:
@@ -143,20 +148,23 @@ def _write_wheels(
     (install / "wheels").mkdir(parents=True)
     for wheel in wheels:
         link_or_copy(cache.blob(wheel.sha256), install / "wheels" / wheel.filename)
-    # No checksum of the inputs: a changed recipe with the same wheels must reuse the layer.
-    pins = tuple(replace(wheel, url=None, kernel=False, parts=()) for wheel in wheels)
-    lock = Lock(inputs="", python=plan.target.stack.python, packages=pins)
-    (install / "pylock.toml").write_text(dump_lock(lock), encoding="utf-8")
+    _write_lock(plan, wheels, install / "pylock.toml")
     _extract_installer(cache.blob(installer.sha256), install / installer.name)
     (install / "launchers.py").write_bytes(launchers_script(plan.target.stack.python))
     # Modes are part of the engine's cache key, so the umask must not decide them.
     for path in (install, install / "wheels"):
         path.chmod(0o755)
-    for path in (install / "pylock.toml", install / "launchers.py"):
-        path.chmod(0o444)
-    for path in (install / "wheels").iterdir():
+    for path in (install / "launchers.py", *(install / "wheels").iterdir()):
         path.chmod(0o444)
     pin_mounts(folder)
+
+
+def _write_lock(plan: Plan, wheels: Sequence[Package], path: Path) -> None:
+    # No checksum of the inputs: a changed recipe with the same wheels must reuse the layer.
+    pins = tuple(replace(wheel, url=None, kernel=False, parts=()) for wheel in wheels)
+    lock = Lock(inputs="", python=plan.target.stack.python, packages=pins)
+    path.write_text(dump_lock(lock), encoding="utf-8")
+    path.chmod(0o444)
 
 
 def _write_winners(

@@ -3,7 +3,7 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from buildtool.build.grouping import LARGE, group_wheels
+from buildtool.build.grouping import LARGE, group_wheels, halves
 from buildtool.model.lock import Package
 
 
@@ -31,3 +31,9 @@ def test_every_wheel_is_in_one_of_few_layers_and_one_pin_moves_one(sizes):
 def test_a_new_small_wheel_moves_one_layer():
     own = wheels("own", [1] * 60)
     assert len(set(group_wheels(BASE, own)) - set(group_wheels(BASE, own[1:]))) == 1
+
+
+def test_halves_hold_every_wheel_once_and_are_near_in_size():
+    first, second = halves(wheels("base", [300, 900, 50, 700, 600, 0]))
+    assert [wheel.size for wheel in first] == [900, 300, 50, 0]
+    assert [wheel.size for wheel in second] == [700, 600]

@@ -2,6 +2,10 @@
 
 import secrets
 
+import pytest
+
+from buildtool.build import base
+from tests.support.images import differences, files_of
 from tests.support.site import SLIM, TORCH
 
 LIST = (
@@ -36,3 +40,28 @@ def test_two_bases_on_one_system_layer_each_have_their_own_torch(site, build, in
     newer, older = (packages(inside, entry["image"]) for entry in build())
     assert "torch==2.8.0" in newer
     assert "torch==2.7.0" in older
+
+
+def test_a_large_base_goes_into_docker_as_two_layers_with_the_same_files(
+    site, engine, build, target, monkeypatch
+):
+    if engine.kind != "docker":
+        pytest.skip("only Docker packs layers side by side")
+    # A base that no other test has built.
+    site.wheel(
+        "torch",
+        "2.7.0",
+        ["nvidia-cublas-cu12==12.8"],
+        files={"torch.py": TORCH + f"# {secrets.token_hex()}"},
+    )
+    site.target(f"{target}-large", SLIM | {"torch": "2.7.0"})
+    site.project("app")
+    seen = []
+    for threshold in (10**9, 0):
+        monkeypatch.setattr(base, "_WORTH_A_LAYER", threshold)
+        image = engine.image(build(f"app:{target}-large")[0]["image"])
+        seen.append((len(image.layers), files_of(engine, image.name)))
+        engine.require("rmi", image.name, f"localhost/buildtool/base:{target}-large")
+    (whole_layers, whole_files), (split_layers, split_files) = seen
+    assert split_layers == whole_layers + 1
+    assert differences(whole_files, split_files) == {}

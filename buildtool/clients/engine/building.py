@@ -28,6 +28,8 @@ class BuildRequest:
     stage: str | None = None
     network: Literal["none", "host"] = "none"
     fresh: bool = False
+    # Whether Podman caches each step, for which it hashes all that the step mounts.
+    keeps_steps: bool = True
     arguments: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
     secrets: Mapping[str, Path] = field(default_factory=dict)
@@ -40,7 +42,8 @@ def run_build(kind: str, program: Path, request: BuildRequest) -> int:
     if kind == "docker":
         command.append("--progress=plain")
     else:
-        command += ["--pull=never", "--layers", NO_SELINUX_LABEL]
+        layers = "--layers" if request.keeps_steps else "--layers=false"
+        command += ["--pull=never", layers, NO_SELINUX_LABEL]
     if request.stage:
         command += ["--target", request.stage]
     if request.fresh:
