@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from buildtool.clients.uv import Access, Offer, UnsatisfiableError
 from buildtool.clients.uv.failures import redirect_advice
-from buildtool.clients.uv.resolver import Query
+from buildtool.clients.uv.query import Query
 from buildtool.clients.uv.settings import Settings, read_settings
 from buildtool.errors import HostError, InputError, UnreachableError
 from buildtool.model.lock import Package

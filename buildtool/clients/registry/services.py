@@ -35,7 +35,7 @@ class Service:
     when_missing: str = "create {repository} in the registry, or correct the path in {address}"
     when_immutable: str = "exempt that tag from the registry's immutability rule"
     when_limited: str = "wait and run it again; what has arrived is not sent twice"
-    when_broken: str = "run it again; what has arrived is not sent twice"
+    when_broken: str = "run it again; the layers that are complete are not sent twice"
     when_public: str = "push to a private registry"
 
     def fill(self, text: str, address: Address, repository: str = "") -> str:

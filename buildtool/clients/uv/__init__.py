@@ -4,7 +4,9 @@ from buildtool.clients.uv.cutoff import Cutoff
 from buildtool.clients.uv.failures import WORKAROUND, CredentialsError, UnsatisfiableError
 from buildtool.clients.uv.no_builds import Metadata, MetadataNeededError
 from buildtool.clients.uv.program import run_uv, uv_environment
-from buildtool.clients.uv.resolver import MACHINES, Access, Offer, Release, glibc_minor, resolve
+from buildtool.clients.uv.query import MACHINES, glibc_minor
+from buildtool.clients.uv.releases import Offer, Release
+from buildtool.clients.uv.resolver import Access, resolve
 from buildtool.clients.uv.settings import INDEX_VARIABLES
 
 __all__ = [
