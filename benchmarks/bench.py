@@ -49,10 +49,12 @@ class Bench:
     engines: dict[str, Engine]
     system: str
 
-    def timed(self, label: str, *commands: Sequence[str | Path], inputs: str = _WHEELS) -> Time:
+    def timed(
+        self, label: str, *commands: Sequence[str | Path], inputs: str | None = _WHEELS
+    ) -> Time:
         """Run commands, with nothing left to write and the files `inputs` in the page cache."""
         os.sync()
-        for path in self.folder.glob(inputs):
+        for path in self.folder.glob(inputs) if inputs else ():
             with path.open("rb") as source, Path(os.devnull).open("wb") as sink:
                 shutil.copyfileobj(source, sink, 1 << 20)
         taken = Time(*measure([[str(word) for word in command] for command in commands], 1))

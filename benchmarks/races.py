@@ -61,10 +61,8 @@ def first_step(bench: Bench) -> Rows:
     bench.empty(docker)
 
 
-def _into(bench: Bench, name: str) -> Rows:
+def _into(bench: Bench, name: str, peer: Time) -> Rows:
     engine = bench.engines[name]
-    build = peers.in_one_step(engine, bench.system)
-    peer = bench.timed("peer", build, peers.import_in(engine, peers.IMAGE))
     for builder in ("dockerfile", "direct"):
         bench.empty(engine)
         bench.forget("layers")
@@ -73,19 +71,29 @@ def _into(bench: Bench, name: str) -> Rows:
     bench.empty(engine)
 
 
-def to_registry(bench: Bench) -> Rows:
+def on_docker(bench: Bench) -> Rows:
+    docker = bench.engines["Docker"]
+    build = peers.in_one_step(docker, bench.system)
+    peer = bench.timed("peer", build, peers.import_in(docker, peers.IMAGE))
+    yield from _into(bench, "Docker", peer)
+
+
+def on_podman(bench: Bench) -> Rows:
+    """Race into Podman and to a registry. One build of the peer's serves both."""
     podman = bench.engines["Podman"]
+    built = bench.timed("peer's build", peers.in_one_step(podman, bench.system))
+    imported = bench.timed("peer's import", peers.import_in(podman, peers.IMAGE), inputs=None)
     with empty_registry(bench.folder / "registry") as registry:
         run(*peers.push_zstd(podman, bench.system, f"{registry}/pytorch:system"))
-        build = peers.in_one_step(podman, bench.system)
         push = peers.push_zstd(podman, peers.IMAGE, f"{registry}/pytorch:peer")
-        peer = bench.timed("peer", build, push)
+        pushed = bench.timed("peer's push", push, inputs=None)
     bench.empty(podman)
     with empty_registry(bench.folder / "registry") as registry:
         _push_system_layer(registry)
         bench.forget("layers")
         ours = _build(bench.engines["Docker"], "direct", "--push", registry)
-        yield "wheels to a registry", bench.timed("direct", ours), peer
+        yield "wheels to a registry", bench.timed("direct", ours), built + pushed
+    yield from _into(bench, "Podman", built + imported)
 
 
 def _push_system_layer(registry: str) -> None:
@@ -96,7 +104,7 @@ def _push_system_layer(registry: str) -> None:
             sender.send(layer, lambda: None)
 
 
-def fresh_host(bench: Bench) -> Rows:
+def fresh_host(bench: Bench, runs: int) -> Rows:
     engine = bench.engines["zstd"]
     with empty_registry(bench.folder / "registry") as registry:
         checks = ("--check=requirements", "--check=imports")
@@ -106,19 +114,24 @@ def fresh_host(bench: Bench) -> Rows:
         bench.empty(bench.engines["Docker"])
         run(*TOOL, "cache", "prune")
         timed = partial(bench.timed, inputs="registry/**/data")
-        with bench.bare(engine):
-            peer = timed("peer", peers.import_in(engine, f"{registry}/{CELL}"))
-        with bench.bare(engine), tempfile.TemporaryDirectory(dir=bench.folder) as cache:
-            command = _run(engine, CELL, "--registry", registry)
-            ours = timed("run", ["env", f"BUILDTOOL_CACHE={cache}", *command])
-    yield "`run --registry`", ours, peer
+        for _ in range(runs):
+            with bench.bare(engine):
+                peer = timed("peer", peers.import_in(engine, f"{registry}/{CELL}"))
+            with bench.bare(engine), tempfile.TemporaryDirectory(dir=bench.folder) as cache:
+                command = _run(engine, CELL, "--registry", registry)
+                ours = timed("run", ["env", f"BUILDTOOL_CACHE={cache}", *command])
+            yield "`run --registry`", ours, peer
 
 
-RACES: dict[str, Callable[[Bench], Rows]] = {
-    "first-step": first_step,
-    "docker": lambda bench: _into(bench, "Docker"),
-    "podman": lambda bench: _into(bench, "Podman"),
-    "registry": to_registry,
+def _repeated(race: Callable[[Bench], Rows], bench: Bench, runs: int) -> Rows:
+    for _ in range(runs):
+        yield from race(bench)
+
+
+RACES: dict[str, Callable[[Bench, int], Rows]] = {
+    "first-step": partial(_repeated, first_step),
+    "docker": partial(_repeated, on_docker),
+    "podman": partial(_repeated, on_podman),
     "fresh-host": fresh_host,
 }
 
@@ -153,9 +166,9 @@ def main() -> None:
             for role, name in names.items()
         }
         bench = set_up(folder, engines)
-        for race in (options.races or list(RACES)) * options.runs:
+        for race in options.races or RACES:
             print(race, flush=True)
-            for name, ours, peer in RACES[race](bench):
+            for name, ours, peer in RACES[race](bench, options.runs):
                 results[name].append((ours, peer))
     report(results)
 

@@ -48,6 +48,7 @@ class BaseImages:
                 arguments = {"BASE": system.name}
             else:
                 arguments = {"SYSTEM": system.name}
+            # No other image could use a step of a base, and finding one means hashing its wheels.
             return build.run(context, arguments, labels, keeps_steps=False)
 
     def _gains_by_halves(self, plan: Plan) -> bool:

@@ -17,6 +17,7 @@ from buildtool.core.os_errors import writing_to
 # Marks a file that is still being written. It is unusual, so that no user's file matches.
 DRAFT_SUFFIX = ".buildtool-draft"
 _LARGE_FILE = 8 << 20
+_MOST_WRITEBACKS = 32
 
 
 def sha256_file(path: Path) -> str:
@@ -60,10 +61,12 @@ def start_writeback(path: Path | str, size: int) -> None:
         with stream, suppress(OSError):
             os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
-    if size > _LARGE_FILE and hasattr(os, "posix_fadvise"):
-        # In a thread, since the call blocks while the disk's queue is full.
+    if size <= _LARGE_FILE or not hasattr(os, "posix_fadvise"):
+        return
+    # The call blocks while the disk's queue is full. With many blocked, the disk has enough to do.
+    if sum(thread.name == "writeback" for thread in threading.enumerate()) < _MOST_WRITEBACKS:
         stream = Path(path).open("rb")  # noqa: SIM115 (the thread closes it)
-        threading.Thread(target=advise, args=[stream], daemon=True).start()
+        threading.Thread(target=advise, name="writeback", args=[stream], daemon=True).start()
 
 
 def write_through(out: IO[bytes], chunks: Iterable[bytes | memoryview]) -> None:

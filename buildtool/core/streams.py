@@ -24,7 +24,7 @@ class ChunkReader(io.RawIOBase):
 
     def slices(self, size: int) -> Iterator[memoryview]:
         """Yield the next `size` bytes without copying them, or all that are left."""
-        while size:
+        while size > 0:
             self._left = self._left or memoryview(next(self._chunks, b""))
             if not self._left:
                 return

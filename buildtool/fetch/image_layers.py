@@ -32,7 +32,7 @@ _RECORD = "layer.json"
 # Torch's layers unpack to 1.8 times their size with gzip, and to 2.1 times with zstd.
 _GROWTH = 2.1
 # At least so many at once, since a download waits for the network, and at most so many.
-_FEWEST_AT_ONCE = 3
+_FEWEST_AT_ONCE = 4
 _MOST_AT_ONCE = 12
 # Debian, its packages and the empty environment.
 _SYSTEM_LAYERS = 3
@@ -70,7 +70,9 @@ def unpacking(
         # The system's first, since the engine must then load them.
         for position, layer in enumerate(layers[:_SYSTEM_LAYERS]):
             futures[position] = for_large.submit(unpacker.provide, *layer)
-        for_small.submit(wait, list(futures.values()))
+        # They are small files too, so the small layers wait for them.
+        for future in futures.values():
+            for_small.submit(future.exception)
         # Then the largest, or one of them would be left to the end.
         sizes = {place: layers[place][0]["size"] for place in range(len(futures), len(layers))}
         for position in sorted(sizes, key=lambda place: -sizes[place]):

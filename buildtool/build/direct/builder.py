@@ -171,9 +171,13 @@ class _ImageWriter:
             self._ready = self._system.layers
         for layer in self._ready:
             self.schedule.send(layer, lambda: REPOSITORY)
-        unwritten = self.schedule.start(self._jobs, bottom_up=self._output is not None)
-        if self._output:
-            self._output.start(chain(self._ready, self.schedule.in_order(self._jobs)), unwritten)
+        unwritten = self.schedule.look_for(self._jobs)
+        if self._output and self._output.gains_by_starting(unwritten):
+            # An engine takes layers from the bottom up, so they are written in that order.
+            self._output.start(chain(self._ready, self.schedule.in_order(self._jobs)))
+        else:
+            self.schedule.put_largest_first()
+        self.schedule.write_ready()
         return self.schedule.needs()
 
     @property

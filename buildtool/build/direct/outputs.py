@@ -1,7 +1,7 @@
 """Getting a directly built image out of the cache: into an archive, or into the engine."""
 
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -30,16 +30,24 @@ def write_archive(image: OciImage, name: str, path: Path, cache: Cache) -> None:
 
 def load_image(image: OciImage, name: str, engine: Engine, cache: Cache) -> Image:
     """Load the image under `name`, unless the engine has it, and return the engine's view of it."""
+    with _lock(name, cache):
+        return _load(image, name, engine, cache)
+
+
+def _lock(name: str, cache: Cache) -> AbstractContextManager[None]:
+    return cache.lock(name, f"another build of {name}")
+
+
+def _load(image: OciImage, name: str, engine: Engine, cache: Cache) -> Image:
     wanted = image.named(name)
-    with cache.lock(name, f"another build of {name}"):
-        found = engine.inspect(name)
-        if found and found.key == wanted.key and found.labels == wanted.labels:
-            say(f"{name} is up to date")
-            return found
-        with step(f"load {name}"):
-            layers = [_plain(layer, cache) for layer in image.layers]
-            load_layers(engine, name, image.config, layers, cache)
-        found = engine.image(name)
+    found = engine.inspect(name)
+    if found and found.key == wanted.key and found.labels == wanted.labels:
+        say(f"{name} is up to date")
+        return found
+    with step(f"load {name}"):
+        layers = [_plain(layer, cache) for layer in image.layers]
+        load_layers(engine, name, image.config, layers, cache)
+    found = engine.image(name)
     if found.key != wanted.key:
         raise CheckError(
             f"{engine.kind}'s {name} is not the image that was loaded",
@@ -59,24 +67,29 @@ class EngineOutput:
     stack: ExitStack
     _wait: Callable[[], None] | None = field(default=None, init=False)
 
-    def start(self, layers: Iterable[Layer], wheel_bytes: int) -> None:
-        """Begin to send the layers, if so many bytes of wheels make that worth while."""
+    def gains_by_starting(self, wheel_bytes: int) -> bool:
+        """Say whether to start early, with so many bytes of wheels still to be made into layers."""
         if wheel_bytes < parts.PART_BYTES:
-            return
+            return False
         try:
             require_room(self.engine, _GROWTH * wheel_bytes)
         except HostError:
             # That was an estimate. `finish` decides, by the true size of what the engine lacks.
-            return
+            return False
+        return True
+
+    def start(self, layers: Iterable[Layer]) -> None:
+        self.stack.enter_context(_lock(self.name, self.cache))
         plain = (_plain(layer, self.cache) for layer in layers)
         loading = loading_ahead(self.engine, self.name, self.platform, plain, self.cache)
         self._wait = self.stack.enter_context(loading)
 
     def finish(self, image: OciImage) -> Image:
-        if self._wait:
-            with step(f"load the lower layers of {self.name}"):
-                self._wait()
-        return load_image(image, self.name, self.engine, self.cache)
+        if self._wait is None:
+            return load_image(image, self.name, self.engine, self.cache)
+        with step(f"load the lower layers of {self.name}"):
+            self._wait()
+        return _load(image, self.name, self.engine, self.cache)
 
 
 def _plain(layer: Layer, cache: Cache) -> parts.PlainLayer:

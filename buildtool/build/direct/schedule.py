@@ -62,11 +62,14 @@ class Schedule:
         for pool in (self._writers, self.compilers, self._network):
             pool.shutdown(wait=should_wait, cancel_futures=True)
 
-    def start(self, jobs: Sequence[Job], *, bottom_up: bool = False) -> int:
-        """Look for each job's layer, and start writing the others whose wheels are there.
+    def start(self, jobs: Sequence[Job]) -> None:
+        """Look for each job's layer, and start writing the others whose wheels are there."""
+        self.look_for(jobs)
+        self.put_largest_first()
+        self.write_ready()
 
-        Return the size of the wheels of all those others. An engine takes layers `bottom_up`.
-        """
+    def look_for(self, jobs: Sequence[Job]) -> int:
+        """Queue the jobs whose layers do not exist, in order. Return the size of their wheels."""
 
         def find(job: Job) -> Layer | None:
             return self._store.find(job.key, job.wheels, shared=job.shared)
@@ -78,12 +81,11 @@ class Schedule:
                 self._done(job, layer)
             else:
                 self._waiting.append(job)
-        if not bottom_up:
-            # The largest first, or the last of them would be left to run on one core alone.
-            self._waiting.sort(key=lambda job: -sum(wheel.size for wheel in job.needs))
-        size = sum({wheel.sha256: wheel.size for wheel in self.needs()}.values())
-        self.write_ready()
-        return size
+        return sum({wheel.sha256: wheel.size for wheel in self.needs()}.values())
+
+    def put_largest_first(self) -> None:
+        """Reorder the queue, so that no large job is left to run last, on one core alone."""
+        self._waiting.sort(key=lambda job: -sum(wheel.size for wheel in job.needs))
 
     def in_order(self, jobs: Sequence[Job]) -> Iterator[Layer]:
         """Yield the jobs' layers, waiting for each. Stop at one that will never be written."""

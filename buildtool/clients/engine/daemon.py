@@ -42,13 +42,15 @@ def load(socket: str, archive: Iterable[bytes]) -> str | None:
         return f"the connection to {socket} broke: {error}"
     # The status is sent before the work is done, so most errors are among the messages.
     try:
-        messages = [json.loads(line) for line in response.text.splitlines() if line]
-    except ValueError:
+        messages = [dict(json.loads(line)) for line in response.text.splitlines() if line]
+    except (ValueError, TypeError):
         return response.text
     for message in messages:
-        if "errorDetail" in message:
-            return str(message["errorDetail"].get("message", message))
-    return None if response.is_success else response.text
+        if problem := (message.get("errorDetail") or {}).get("message") or message.get("error"):
+            return str(problem)
+    if response.is_success and "Loaded image" in response.text:
+        return None
+    return response.text or f"the daemon answered {response.status_code}, and named no image"
 
 
 def _connect(socket: str) -> httpx.Client:

@@ -8,14 +8,14 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from buildtool.clients.engine.client import Engine
 from buildtool.clients.engine.parts import SENT_PLAIN, PartSender, PlainLayer
 from buildtool.core import progress
 from buildtool.core.cache import Cache, require_space
 from buildtool.core.files import human_size
-from buildtool.errors import HostError
+from buildtool.errors import CheckError, HostError
 from buildtool.model.plan import REPOSITORY
 
 # Two parts, which end with a large layer at worst.
@@ -47,7 +47,9 @@ def loading_ahead(
     """Send an image's lower layers in the background, each as soon as `layers` yields it.
 
     Yield a function that waits for that. Until the context ends, the engine keeps these layers, and
-    `load_layers` leaves them out. The image gets no name here. `layers` must end before that.
+    `load_layers` leaves them out. The image gets no name here.
+
+    Leaving the context blocks until `layers` is exhausted, also after an error.
     """
     images = _layers_in(engine)
 
@@ -62,11 +64,20 @@ def loading_ahead(
 
         def wait() -> None:
             adding.result()
-            # `load_layers` tries again with what is missing, and reports a failure that lasts.
-            with suppress(HostError):
+            try:
                 sender.wait()
+            except HostError as error:
+                # `load_layers` tries again with what is missing, and reports a failure that lasts.
+                progress.detail(f"{error.message}: {error.detail}")
 
-        yield wait
+        try:
+            yield wait
+        except Exception as error:
+            # Reading a layer removes a damaged file from the cache, which the caller then misses.
+            damage = [one for one in sender.failures if isinstance(one, CheckError)]
+            if damage and damage[0] is not error:
+                raise damage[0] from error
+            raise
 
 
 def require_room(engine: Engine, size: int) -> None:

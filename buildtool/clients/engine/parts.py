@@ -6,7 +6,7 @@ part is sent while the last is applied, and the first can go before the top laye
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Self
 
@@ -23,6 +23,7 @@ from buildtool.model.plan import REPOSITORY
 # Only an image that came this way shows that it has the uncompressed files.
 SENT_PLAIN = {"buildtool.layers": "uncompressed"}
 PART_BYTES = 500_000_000
+_SECONDS_TO_STOP = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,11 +52,17 @@ class PartSender:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         self._cancelled.set()
-        self._pool.shutdown(cancel_futures=True)
-        if self._part_names:
-            self._engine.call("rmi", *self._part_names)
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        # A daemon goes on with a part that it has received. An interrupt does not wait for that.
+        is_interrupt = error is not None and not isinstance(error, Exception)
+        try:
+            running = [future for future in self._sent if not future.cancelled()]
+            wait(running, _SECONDS_TO_STOP if is_interrupt else None)
+        finally:
+            if self._part_names:
+                self._engine.call("rmi", *self._part_names)
 
     def add(self, layer: PlainLayer, *, is_in_engine: bool) -> None:
         """Add the next layer. Those before it go as a part, if there is enough of them."""
@@ -77,6 +84,12 @@ class PartSender:
     def wait(self) -> None:
         for future in self._sent:
             future.result()
+
+    @property
+    def failures(self) -> list[BaseException]:
+        """The errors of the parts that have failed so far."""
+        errors = [future.exception() for future in self._sent if future.done()]
+        return [error for error in errors if error]
 
     def _submit(self, name: str, config: bytes) -> None:
         files = []

@@ -111,3 +111,11 @@ def test_what_only_an_engine_can_reproduce_is_refused(mounted, entries, reason):
 def test_a_layer_that_is_cut_short_is_an_error(tmp_path):
     with pytest.raises(tarfile.ReadError, match="cut short"):
         split_layer([tar({"opt/a": "a" * 2000})[:1000]], tmp_path)
+
+
+def test_a_negative_size_is_an_error(tmp_path):
+    member = tarfile.TarInfo("opt/a")
+    member.size = -5
+    # Newer Pythons refuse the header themselves.
+    with pytest.raises((tarfile.TarError, ValueError)):
+        split_layer([member.tobuf(tarfile.GNU_FORMAT), bytes(2048)], tmp_path)

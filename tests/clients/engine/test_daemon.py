@@ -84,6 +84,8 @@ def test_any_other_daemon_gets_it_through_the_client(daemon, tmp_path, endpoint,
         ((200, '{"errorDetail": {"message": "write: no space left on device"}}'), "/storage"),
         ((403, '{"message": "authorization denied by plugin"}'), "denied by plugin"),
         ((200, '{"stream": "cut sho'), "cut sho"),
+        ((200, '{"errorDetail": null, "error": "refused"}'), "refused"),
+        ((200, ""), "named no image"),
         (None, "broke"),
     ],
 )
