@@ -13,10 +13,11 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark each test that uses the `engine` fixture, so that `-m 'not engine'` leaves it out."""
+    """Mark each test that uses the `engine` fixture, for `-m 'not engine'`, and order them."""
     for item in items:
         if "engine" in item.fixturenames:
             item.add_marker("engine")
+    items.sort(key=lambda item: item.get_closest_marker("first") is None)
 
 
 @pytest.fixture

@@ -62,6 +62,7 @@ def test_a_vendors_own_fault_is_a_warning_unless_its_gpu_is_asked_about(site, bu
     assert "torch 2.8.0 is built for CUDA" in site.error("build", cell, code=1)
 
 
+@pytest.mark.slow
 def test_a_base_like_rocm_pytorch_passes_and_the_recipes_own_faults_do_not(site, engine, target):
     def library(soname, architectures, needs):
         return elf(hip=bundle(*architectures), soname=soname, needs=needs)

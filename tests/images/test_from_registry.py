@@ -92,6 +92,7 @@ def test_an_engine_that_cannot_mount_the_cache_pulls(site, publish, registry, en
     engine.call("rmi", entry["remote"])
 
 
+@pytest.mark.slow
 def test_a_zstd_image_installs_with_its_compiled_package_and_no_engine(
     site, publish, registry, engine, no_engine
 ):

@@ -139,6 +139,7 @@ def test_staged_contexts_build_without_the_tool(site, build, engine, inside, tar
     assert inside(f"localhost/buildtool/app:{target}", "python", "-c", script) == "hand\n"
 
 
+@pytest.mark.slow
 def test_a_slim_image_serves_as_a_vendors_base(site, image, build, inside, engine, target):
     vendor = f"{target}-vendor"
     site.wheel("extra", "1.0", ["torch"])

@@ -42,6 +42,7 @@ def test_two_bases_on_one_system_layer_each_have_their_own_torch(site, build, in
     assert "torch==2.7.0" in older
 
 
+@pytest.mark.slow
 def test_a_large_base_goes_into_docker_as_two_layers_with_the_same_files(
     site, engine, build, target, monkeypatch
 ):

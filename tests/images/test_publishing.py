@@ -91,6 +91,7 @@ def test_an_engines_push_to_an_immutable_tag_gets_the_registrys_next_step(site, 
     assert "next: exempt that tag" in error
 
 
+@pytest.mark.first
 def test_the_workflows_own_commands_publish_and_say_what_was_not_run(site, registry, target):
     start = commit(site.root, {})
     inputs = {"tool": ".", "registry-host": registry.host, "allow": "imports"}
