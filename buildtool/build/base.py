@@ -14,6 +14,7 @@ from buildtool.model import layout
 from buildtool.model.image import Image
 from buildtool.model.plan import Plan, base_image
 
+# The fewest bytes of wheels, besides the largest wheel, for which a second layer pays.
 _WORTH_A_LAYER = 200_000_000
 
 
@@ -48,11 +49,14 @@ class BaseImages:
                 arguments = {"BASE": system.name}
             else:
                 arguments = {"SYSTEM": system.name}
-            # No other image could use a step of a base, and finding one means hashing its wheels.
+            # A base's steps are seldom reused, and Podman would hash its wheels to look them up.
             return build.run(context, arguments, labels, keeps_steps=False)
 
     def _gains_by_halves(self, plan: Plan) -> bool:
-        """Docker packs and hashes all new layers at once, each on one core. Podman takes turns."""
+        """Say whether the base builds faster with its wheels in two layers than in one.
+
+        Docker packs new layers in parallel, each on one core. Podman packs one after another.
+        """
         sizes = [wheel.size for wheel in plan.base.packages]
         return self.engine.kind == "docker" and sum(sizes) - max(sizes, default=0) > _WORTH_A_LAYER
 

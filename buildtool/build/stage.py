@@ -64,7 +64,10 @@ def stage_scripts(dockerfile: str, folder: Path) -> None:
 
 
 def stage_base(plan: Plan, fetcher: Fetcher, folder: Path, *, in_halves: bool = False) -> None:
-    """Stage the whole context of the plan's base image. Its wheels may go `in_halves`."""
+    """Stage the whole context of the plan's base image.
+
+    With `in_halves`, its Dockerfile installs the wheels in two steps, which make two layers.
+    """
     stage_scripts(base_dockerfile(plan.target), folder)
     if plan.base.conda:
         python = fetch_image_python(plan.base.conda, plan.target, fetcher)

@@ -15,7 +15,7 @@ from buildtool import __version__
 from buildtool.errors import HostError
 
 TRANSIENT_STATUSES = (408, 425, 429, 500, 502, 503, 504)
-# Each read costs 70 µs in Python whatever its size, and httpx has no setting for the size.
+# Fewer, larger reads cost less time in Python, and httpx has no setting for their size.
 httpcore.HTTP11Connection.READ_NUM_BYTES = 512 << 10
 
 

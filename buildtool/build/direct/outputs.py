@@ -79,12 +79,14 @@ class EngineOutput:
         return True
 
     def start(self, layers: Iterable[Layer]) -> None:
+        """Lock the image's name, and send each layer in the background once it is yielded."""
         self.stack.enter_context(_lock(self.name, self.cache))
         plain = (_plain(layer, self.cache) for layer in layers)
         loading = loading_ahead(self.engine, self.name, self.platform, plain, self.cache)
         self._wait = self.stack.enter_context(loading)
 
     def finish(self, image: OciImage) -> Image:
+        """Load what the engine still lacks, give the image its name, and return it."""
         if self._wait is None:
             return load_image(image, self.name, self.engine, self.cache)
         with step(f"load the lower layers of {self.name}"):

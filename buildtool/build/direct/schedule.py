@@ -63,7 +63,10 @@ class Schedule:
             pool.shutdown(wait=should_wait, cancel_futures=True)
 
     def start(self, jobs: Sequence[Job]) -> None:
-        """Look for each job's layer, and start writing the others whose wheels are there."""
+        """Look for each job's layer, and start writing the others whose wheels are there.
+
+        This serves programs for release 0.1.0. The builder calls the three steps itself.
+        """
         self.look_for(jobs)
         self.put_largest_first()
         self.write_ready()

@@ -1,6 +1,6 @@
 """Sending an archive straight to a Docker daemon on this host.
 
-Docker's client passes it on in pieces of 32 kB, which costs half as much as the daemon's own work.
+Docker's client passes it on in pieces of 32 kB, and takes processor time from the daemon.
 """
 
 import json
